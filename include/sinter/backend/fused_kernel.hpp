@@ -11,7 +11,7 @@
 namespace sinter {
 
 /// A tensor in the device's memory. Its extents and strides may be dynamic.
-struct Operand {
+struct KernelOperand {
   NodeId value = no_node;
   TensorType type;
   Layout layout;  ///< Strides in elements, 0 along a broadcast axis. The offset is part of the address.
@@ -50,11 +50,11 @@ class FusedKernel {
   NodeId leader() const { return task_.node; }
 
   /// What it reads, then what it writes. A copy has its source and its target, of one shape.
-  std::span<const Operand> operands() const { return operands_; }
+  std::span<const KernelOperand> operands() const { return operands_; }
 
   /// The index of the operand that holds a node's value, or -1.
   int operand_of(NodeId id) const {
-    const auto found = std::ranges::find(operands_, id, &Operand::value);
+    const auto found = std::ranges::find(operands_, id, &KernelOperand::value);
     return found == operands_.end() ? -1 : static_cast<int>(found - operands_.begin());
   }
 
@@ -68,7 +68,8 @@ class FusedKernel {
     operands_[index].layout = dense_layout(stored, order);
   }
 
-  /// Asks for an extent or a stride, dynamic or not, at each launch. Returns its index in `Call::parameters`.
+  /// Asks for an extent or a stride, dynamic or not, at each launch. Returns its index in
+  /// `DeviceCall::parameters`.
   SINTER_COLD int parameter(Extent extent) {
     const auto found = std::find(parameters_.begin(), parameters_.end(), extent);
     const auto index = static_cast<int>(found - parameters_.begin());
@@ -79,10 +80,11 @@ class FusedKernel {
   /// For arithmetic on dynamic extents. Its results can be parameters, and sizes of scratch.
   Algebra algebra() { return formulas_.edit(plan_.formulas); }
 
-  /// Asks for memory at `Call::scratch`, aligned to 256 bytes, that holds nothing between launches.
+  /// Asks for memory at `DeviceCall::scratch`, aligned to 256 bytes, that holds nothing between launches.
   void request_scratch(Extent bytes) { scratch_bytes_ = bytes; }
 
-  /// Says that a launch may find an index out of range, and then store `Call::fault_code` at `Call::fault`.
+  /// Says that a launch may find an index out of range, and then store `DeviceCall::fault_code` at
+  /// `DeviceCall::fault`.
   void may_fault() { may_fault_ = true; }
 
   // For the runtime.
@@ -113,7 +115,7 @@ class FusedKernel {
   KernelKind kind_;
   Task task_;
   std::vector<NodeId> members_;
-  std::vector<Operand> operands_;
+  std::vector<KernelOperand> operands_;
   std::vector<Binding> bindings_;  // One for each operand.
   std::vector<Extent> parameters_;
   FormulaTable<48> formulas_{};

@@ -22,7 +22,7 @@ struct DeviceAddress {
 };
 
 /// The arguments of one launch. They last only until `launch` returns.
-struct Call {
+struct DeviceCall {
   /// As `FusedKernel::operands`. An address is only sure to be aligned to its element's size. An operand with
   /// no elements may have a null buffer.
   std::span<const DeviceAddress> operands;
@@ -38,14 +38,15 @@ struct Call {
 /// Optional: `void submit()` starts what has been given so far. It is called at the end of each piece that no
 /// `wait` follows.
 template <class Queue, class Prepared>
-concept DeviceQueue = std::movable<Queue> && requires(Queue queue, const Prepared& prepared, const Call& call,
-                                                      DeviceAddress address, void* host, Extent bytes) {
-  queue.upload(address, static_cast<const void*>(host), bytes);
-  queue.download(host, address, bytes);
-  queue.copy(address, address, bytes);  // To, from. They do not overlap.
-  queue.launch(prepared, call);
-  queue.wait();
-};
+concept DeviceQueue =
+    std::movable<Queue> && requires(Queue queue, const Prepared& prepared, const DeviceCall& call,
+                                    DeviceAddress address, void* host, Extent bytes) {
+      queue.upload(address, static_cast<const void*>(host), bytes);
+      queue.download(host, address, bytes);
+      queue.copy(address, address, bytes);  // To, from. They do not overlap.
+      queue.launch(prepared, call);
+      queue.wait();
+    };
 
 /// The ops of the kernels that a device supports, for a policy that needs their types.
 template <class Device, class Ops>

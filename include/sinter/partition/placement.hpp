@@ -4,7 +4,7 @@
 
 namespace sinter {
 
-constexpr const char* describe(Why why);
+constexpr const char* describe(PlacementReason reason);
 
 /// Cuts the steps, in their order, into the pieces that cost least within the limits. Throws if the pins
 /// cannot be kept within them.

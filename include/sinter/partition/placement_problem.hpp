@@ -45,7 +45,7 @@ struct PlacementProblem {
 };
 
 /// Why a step is where it is.
-enum class Why : std::uint8_t {
+enum class PlacementReason : std::uint8_t {
   ineligible,
   pinned,
   demanded,         ///< `everything`.
@@ -64,8 +64,8 @@ struct Placement {
     std::size_t end = 0;
   };
 
-  std::vector<Slice> pieces;  ///< In running order. They cover the steps.
-  std::vector<Why> reasons;   ///< For each step.
+  std::vector<Slice> pieces;             ///< In running order. They cover the steps.
+  std::vector<PlacementReason> reasons;  ///< For each step.
   double cost = 0;
 };
 
