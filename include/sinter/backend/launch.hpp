@@ -18,6 +18,8 @@ struct Packing {
   /// before the next: [..., depth axes, columns] becomes [..., panel, depth axes, width].
   Extent panel = 0;
   int depth_axes = 0;
+  /// If set, it computes the `size()` floats from the row-major constant, in place of that copy.
+  void (*arrange)(const float* from, const Packing& packing, float* to) = nullptr;
 
   constexpr Extent size() const {
     return panel == 0 ? shape.size() : shape.with(-1, round_up(shape[-1], panel)).size();
@@ -51,6 +53,8 @@ struct Launch {
   int tile_columns = 0;
   std::span<const Extent> parameters{};  ///< The dynamic extents and strides that the kernel reads.
   Formulas formulas{};                   ///< Those that the model's table lacks.
+  int chained = 0;  ///< How many of the tasks before this one it also runs. Their own launches have no tiles.
+  int winograd = 0;  ///< The side of a convolution's Winograd tile, for `explain`; else 0.
 };
 
 inline constexpr Extent cache_line = 64;

@@ -109,7 +109,7 @@ struct Model {
   /// The same model with more rules, which take precedence; and with some switched off.
   template <Rule... Rs>
   using With = Model<Ports, Ops, decltype(Added{} + TypeList<Rs...>{}), Removed, Fuse>;
-  template <Rule... Rs>
+  template <Switchable... Rs>
   using Without = Model<Ports, Ops, Added, decltype(Removed{} + TypeList<Rs...>{}), Fuse>;
   /// With no rules, and a kernel for each op.
   using Unfused = Model<Ports, Ops, TypeList<>, TypeList<>, false>;
@@ -117,6 +117,8 @@ struct Model {
   struct Source {
     using Ends = Ports;
     static constexpr bool fuse = Fuse;
+    static constexpr bool winograd = Fuse && !detail::is_among<sinter::rules::Winograd>(Removed{});
+    static constexpr bool chains = Fuse && !detail::is_among<sinter::rules::Chains>(Removed{});
     static constexpr Rules rules{detail::rules_for<Added, Removed, Fuse>.items,
                                  static_cast<std::size_t>(detail::rules_for<Added, Removed, Fuse>.count)};
   };
