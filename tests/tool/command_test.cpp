@@ -141,7 +141,7 @@ TEST_CASE("what is not supported says so") {
     return ran.output;
   };
   CHECK_HAS(refused({"bench", model}), "--size batch=N");
-  CHECK_HAS(refused({"bench", model, "--threads", "2"}), "only 1 thread");
+  CHECK_HAS(refused({"bench", model, "--threads", "0"}), "--threads");
   CHECK_HAS(refused({"check", model, "--device", "cuda"}), "only cpu");
   CHECK_HAS(refused({"check", model, "--state", "x=y"}), "leaves the model no output");
   CHECK_HAS(refused({"split", model, "-o", "parts"}), "not supported yet");

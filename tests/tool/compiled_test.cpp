@@ -215,7 +215,7 @@ TEST_CASE("check, bench and explain share one compile") {
   const Ran first = run_tool({"check", model});
   CHECK_MESSAGE(first.status == 0, first.output);
 
-  const Ran bench = run_tool({"bench", model, "--seconds", "0.01", "--profile", "--threads", "1"});
+  const Ran bench = run_tool({"bench", model, "--seconds", "0.01", "--profile", "--threads", "2"});
   CHECK_LACKS(bench.output, "compiling");
   CHECK_HAS(bench.output, "matmul");
   const std::string last = split_text(bench.output, "\n").back();

@@ -1,5 +1,6 @@
 sinter_require(CLI11 libcli11-dev)
 sinter_require(nlohmann_json nlohmann-json3-dev)
+find_package(Threads REQUIRED)
 find_path(SINTER_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
 if(NOT SINTER_PROTOZERO_INCLUDE_DIR)
   message(FATAL_ERROR "The sinter tool needs protozero, which was not found. Install it (on Debian or Ubuntu: "
@@ -20,7 +21,8 @@ file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp host/*.cpp import/*.cpp onnx/
 add_library(sinter_tool STATIC ${sources})
 target_include_directories(sinter_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(sinter_tool SYSTEM PUBLIC ${SINTER_PROTOZERO_INCLUDE_DIR})
-target_link_libraries(sinter_tool PUBLIC sinter::sinter sinter_warnings PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(sinter_tool PUBLIC sinter::sinter sinter_warnings PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+                      ${CMAKE_DL_LIBS})
 
 add_executable(sinter-cli main.cpp)
 add_executable(sinter::sinter-cli ALIAS sinter-cli)

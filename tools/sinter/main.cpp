@@ -46,6 +46,12 @@ void add_size_flag(CLI::App& command, std::vector<std::string>& sizes) {
       ->allow_extra_args(false);
 }
 
+void add_threads_flag(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "How many threads share the large kernels")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Compiles ONNX models into C++ applications.", "sinter");
   app.set_version_flag("--version", std::string("sinter ") + configuration::version);
@@ -79,6 +85,7 @@ int run(int argc, char** argv) {
                   "The further error allowed, relative to the output's largest element")
       ->check(CLI::Range(0.0, 1.0))
       ->capture_default_str();
+  add_threads_flag(check_command, checking.threads);
   add_shared_flags(check_command, checking.pins);
   add_size_flag(check_command, checking.sizes);
 
@@ -89,8 +96,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(0.001, 3600.0))
       ->capture_default_str();
   bench_command.add_flag("--profile", benching.profile, "Also prints the time of each kernel");
-  bench_command.add_option("--threads", "Only 1")
-      ->check(limited_to("1", "only 1 thread is supported so far"));
+  add_threads_flag(bench_command, benching.threads);
   add_shared_flags(bench_command, benching.pins);
   add_size_flag(bench_command, benching.sizes);
 

@@ -35,6 +35,7 @@ SINTER_COLD inline void pack_bytes(const std::byte* from, Extent size, const Pac
 }
 
 inline void pack(const float* from, const Packing& packing, float* to) {
+  if (packing.arrange != nullptr) return packing.arrange(from, packing, to);
   if (packing.panel == 0)
     return copy_strided(packing.shape, from, packing.source, to, row_major(packing.shape));
   const int rank = packing.shape.rank;

@@ -9,6 +9,27 @@
 
 namespace sinter::detail {
 
+/// A kernel with its arguments for the present run.
+struct KernelCall {
+  KernelFunction function = nullptr;
+  void* const* operands = nullptr;
+  const Extent* parameters = nullptr;
+  Extent tiles = 0;
+
+  bool run(std::byte* scratch, Extent begin, Extent end) const {
+    return function(operands, parameters, scratch, begin, end);
+  }
+};
+
+/// Runs some of a machine's kernels in its stead.
+class Delegate {
+ public:
+  virtual ~Delegate() = default;
+  virtual bool run(std::size_t kernel, const KernelCall& call, std::byte* scratch) noexcept = 0;
+  /// What it adds to the session's workspace.
+  virtual Extent extra_bytes() const = 0;
+};
+
 class Machine {
  public:
   template <class Shapes>
@@ -35,6 +56,14 @@ class Machine {
   const MemoryPlan& plan() const { return plan_; }
   std::span<const Image::Stretch> stretches() const { return stretches_; }
   std::byte* workspace() const { return memory_.at(0); }
+
+  /// The workspace and all scratch.
+  Extent bytes() const {
+    return plan_.workspace_bytes + plan_.scratch_bytes + (delegate_ ? delegate_->extra_bytes() : 0);
+  }
+
+  void delegate(std::size_t kernel, Delegate& to) { calls_[kernel].delegate = &to; }
+  void adopt(std::unique_ptr<Delegate> delegate) { delegate_ = std::move(delegate); }
 
   /// The session's own room for a port: for an output that it keeps, or a copy of an argument.
   void* staging(std::size_t port) const { return staging_.at(ports_[port].staging); }
@@ -70,7 +99,9 @@ class Machine {
         if (step > 0) advance(stretch, 1);
         for (std::size_t kernel = stretch.first; kernel < stretch.end; ++kernel) {
           const Call& call = calls_[kernel];
-          if (!call.function(call.operands, call.parameters, scratch, 0, call.tiles)) [[unlikely]] {
+          const bool succeeded = call.delegate == nullptr ? call.run(scratch, 0, call.tiles)
+                                                          : call.delegate->run(kernel, call, scratch);
+          if (!succeeded) [[unlikely]] {
             advance(stretch, -step);
             Status refusal{Status::Cause::index_out_of_range,
                            &blueprint().node(blueprint().tasks[kernel].node)};
@@ -91,11 +122,8 @@ class Machine {
   }
 
  private:
-  struct Call {
-    KernelFunction function = nullptr;
-    void* const* operands = nullptr;
-    const Extent* parameters = nullptr;
-    Extent tiles = 0;
+  struct Call : KernelCall {
+    Delegate* delegate = nullptr;
     std::size_t first_stepped = 0;
     std::size_t end_stepped = 0;
   };
@@ -140,7 +168,7 @@ class Machine {
     Call* call = calls_.data();
     for (const Launch& launch : blueprint().launches) {
       parameters += launch.parameters.size();
-      *call = {launch.function, pointers_.data() + slot, parameters, 0, stepped_.size()};
+      *call = {{launch.function, pointers_.data() + slot, parameters}, nullptr, stepped_.size()};
       shapes.follow(call->tiles, launch.tile_factors, 1, 0, launch.formulas);
       Extent* field = parameters;
       for (const Extent parameter : launch.parameters)
@@ -193,6 +221,7 @@ class Machine {
   MemoryPlan plan_;
   Arena memory_;  // The workspace, then scratch.
   Arena staging_;
+  std::unique_ptr<Delegate> delegate_;
 };
 
 }  // namespace sinter::detail

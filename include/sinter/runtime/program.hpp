@@ -33,6 +33,20 @@ class Program {
     }
   }
 
+  /// A session whose large kernels run on an executor's workers. It refers to an executor that has a name,
+  /// which must outlive it, and keeps a temporary one.
+  template <Executor E>
+  Session<M, Isa> session(E&& executor) const {
+    return session(Limits{}, std::forward<E>(executor));
+  }
+
+  template <Executor E>
+  Session<M, Isa> session(const Limits& limits, E&& executor) const {
+    Session<M, Isa> made = session(limits);
+    made.template use<E>(std::forward<E>(executor));
+    return made;
+  }
+
   /// The kernels, why each is not part of the one before, the rules that fired, and the memory.
   std::string explain() const { return detail::explain(*image_); }
   /// The same as a Graphviz graph.

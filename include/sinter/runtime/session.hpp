@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sinter/runtime/arguments.hpp>
+#include <sinter/runtime/sharing.hpp>
 
 namespace sinter {
 
@@ -81,6 +82,7 @@ class Session {
     Limits all = runner_.shapes.limits();
     all.insert(all.end(), limits.begin(), limits.end());
     Runner grown(runner_.machine.shared_image(), all);
+    if (share_out_) share_out_(grown);
     grown.states.restore(runner_.states.save(), "the state does not fit these maxima; reset() drops it");
     runner_ = std::move(grown);
     holds_outputs_ = false;
@@ -96,10 +98,7 @@ class Session {
   void restore_state(const Weights& saved) { runner_.states.restore(saved); }
 
   /// What the session holds for intermediate values and for kernels' scratch.
-  std::size_t workspace_bytes() const {
-    return static_cast<std::size_t>(runner_.machine.plan().workspace_bytes +
-                                    runner_.machine.plan().scratch_bytes);
-  }
+  std::size_t workspace_bytes() const { return static_cast<std::size_t>(runner_.machine.bytes()); }
 
   // For the library's own tools.
   using Runner = detail::Runner<M::is_dynamic, M::has_state>;
@@ -107,6 +106,21 @@ class Session {
   detail::Machine& machine() { return runner_.machine; }
 
  private:
+  template <class, class>
+  friend class Program;
+
+  /// E is an executor, or a reference to one.
+  template <class E>
+  void use(E executor) {
+    if constexpr (M::is_dynamic) {
+      struct Held {
+        E executor;
+      };
+      share_out_ = [held = Held{executor}](Runner& runner) { detail::share_out<E>(runner, held.executor); };
+    }
+    detail::share_out<E>(runner_, std::forward<E>(executor));
+  }
+
   static void require(const Status& status) {
     if (!status) [[unlikely]]
       throw Error(status.message());
@@ -127,6 +141,8 @@ class Session {
   }
 
   Runner runner_;
+  std::conditional_t<M::is_dynamic, std::function<void(Runner&)>, std::nullptr_t>
+      share_out_{};  // For `reserve`.
   bool holds_outputs_ = false;
 };
 

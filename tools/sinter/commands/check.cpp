@@ -124,7 +124,7 @@ class Checker {
       : variant_(&variant),
         model_(&variant.generated),
         options_(&options),
-        loaded_(compiled, *model_, variant.maxima) {}
+        loaded_(compiled, *model_, variant.maxima, options.threads) {}
 
   /// Throws at the first disagreement.
   void run(Agreement& agreement) {

@@ -26,6 +26,7 @@ struct CheckOptions {
   std::vector<std::string> sizes;
   double relative = 1e-3;
   double of_largest = 1e-4;
+  int threads = 1;
 };
 
 struct BenchOptions {
@@ -33,6 +34,7 @@ struct BenchOptions {
   PinFlags pins;
   std::vector<std::string> sizes;
   double seconds = 1;
+  int threads = 1;
   bool profile = false;
 };
 

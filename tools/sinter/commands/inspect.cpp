@@ -31,12 +31,13 @@ Sizes sizes_in(const Generated& model, const Arrays& inputs) {
 
 /// One model, from its file to its session.
 struct Subject {
-  Subject(const Path& path, const PinFlags& flags, const std::vector<std::string>& size_flags, bool may_guess)
+  Subject(const Path& path, const PinFlags& flags, const std::vector<std::string>& size_flags, bool may_guess,
+          int threads = 1)
       : source(onnx::read_model(model_file(path))),
         generated(generate(translate(source, parse_pins(flags, source.graph)))),
         data(input_for(path, source.graph, generated, size_flags, may_guess)),
         sizes(sizes_in(generated, data.inputs)),
-        loaded(compiler.compile(std::vector<const Generated*>{&generated})[0], generated, sizes) {}
+        loaded(compiler.compile(std::vector<const Generated*>{&generated})[0], generated, sizes, threads) {}
 
   onnx::Model source;
   Generated generated;
@@ -89,7 +90,7 @@ void print_lines(std::string_view text) { std::cout << text << (text.ends_with('
 }  // namespace
 
 int bench(const BenchOptions& options) {
-  Subject subject(options.model, options.pins, options.sizes, false);
+  Subject subject(options.model, options.pins, options.sizes, false, options.threads);
   const auto prepare = [&] {
     subject.loaded.restore_state(subject.data.inputs);
     subject.loaded.set_inputs(subject.data.inputs);

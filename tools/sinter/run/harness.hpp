@@ -47,18 +47,15 @@ template <class M>
 struct Instance {
   Weights weights;
   std::span<const SymbolMaximum> maxima;  // Only until the session is made.
+  Threads threads;
   Program<M> program = sinter::load<M>(weights);
   Session<M> session = make_session();
   std::conditional_t<M::has_state, Weights, bool> saved{};
 
   Session<M> make_session() const {
-    if constexpr (M::is_dynamic) {
-      Limits limits;
-      for (const auto& [symbol, size] : maxima) limits.push_back({symbol, size});
-      return program.session(limits);
-    } else {
-      return program.session();
-    }
+    Limits limits;
+    for (const auto& [symbol, size] : maxima) limits.push_back({symbol, size});
+    return program.session(limits, threads);
   }
 
   /// The first step of a dynamic model's `run`.
@@ -115,8 +112,8 @@ struct Instance {
   }
 
   static Reply load(const WeightView* views, std::size_t count, const SymbolMaximum* maxima,
-                    std::size_t symbols, void** instance) try {
-    *instance = new Instance{weights_from({views, count}), {maxima, symbols}};
+                    std::size_t symbols, Threads threads, void** instance) try {
+    *instance = new Instance{weights_from({views, count}), {maxima, symbols}, threads};
     return {true, ""};
   } catch (const std::exception& error) {
     return reply(false, error.what());

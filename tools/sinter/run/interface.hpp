@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <sinter/core/shape.hpp>
+#include <sinter/runtime/executor.hpp>
 
 namespace sinter::tool {
 
@@ -18,6 +19,18 @@ struct WeightView {
 struct SymbolMaximum {
   const char* symbol;
   Extent size;
+};
+
+/// The tool's thread pool, as an executor.
+struct Threads {
+  static constexpr double handover_microseconds = 1;
+
+  void* pool;
+  int count;
+  void (*run_on)(void* pool, int workers, Job job);
+
+  int workers() const { return count; }
+  void run(int workers, Job job) const { run_on(pool, workers, job); }
 };
 
 enum class Action : int {
@@ -50,7 +63,7 @@ struct Reply {
 
 struct Interface {
   Reply (*load)(const WeightView* weights, std::size_t count, const SymbolMaximum* maxima,
-                std::size_t symbols, void** instance);
+                std::size_t symbols, Threads threads, void** instance);
   Reply (*serve)(void* instance, const Request& request);
   void (*unload)(void* instance);
 };

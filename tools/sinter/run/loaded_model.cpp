@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include <sinter/runtime/thread_pool.hpp>
+
 #include "host/text.hpp"
 
 namespace sinter::tool {
 
-LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima)
-    : model_(&model) {
+LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima, int threads)
+    : model_(&model), pool_(std::make_shared<ThreadPool>(threads)) {
   require(compiled.error.empty(), compiled.error);
   void* library = dlopen(compiled.library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error(std::string("cannot load the compiled model: ") + dlerror());
@@ -24,9 +26,13 @@ LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const
   for (const auto& [name, array] : model.weights) weights.push_back({name.c_str(), array.type, array.data()});
   std::vector<SymbolMaximum> limits;
   for (const auto& [symbol, size] : maxima) limits.push_back({symbol.c_str(), size});
+  static_assert(Threads::handover_microseconds == ThreadPool::handover_microseconds);
+  const Threads executor{pool_.get(), threads, [](void* pool, int workers, Job job) {
+                           static_cast<ThreadPool*>(pool)->run(workers, job);
+                         }};
   void* instance = nullptr;
   const Reply reply =
-      interface_->load(weights.data(), weights.size(), limits.data(), limits.size(), &instance);
+      interface_->load(weights.data(), weights.size(), limits.data(), limits.size(), executor, &instance);
   require(reply.ok, reply.text);
   instance_.reset(instance, interface_->unload);
 

@@ -16,7 +16,7 @@ namespace sinter::tool {
 /// A compiled model with its weights loaded, one session, and a buffer for each input and output.
 class LoadedModel {
  public:
-  LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima);
+  LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima, int threads = 1);
 
   /// Takes each input by its ONNX name, and makes room for the outputs. Throws if one does not fit.
   void set_inputs(const Arrays& inputs);
@@ -47,6 +47,7 @@ class LoadedModel {
   void allocate(std::size_t port);
 
   const Generated* model_;
+  std::shared_ptr<void> pool_;
   std::shared_ptr<void> library_;
   const Interface* interface_ = nullptr;
   std::shared_ptr<void> instance_;
