@@ -3,8 +3,10 @@
 // Placement as a problem over plain numbers, so that kernels and ONNX nodes share one solver.
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <sinter/partition/rates.hpp>
@@ -34,6 +36,7 @@ struct PlacementProblem {
     std::vector<std::size_t> reads{};
     std::vector<std::size_t> writes{};   ///< No value is written twice.
     std::vector<std::size_t> weights{};  ///< A piece counts each once.
+    std::string name{};                  ///< For errors.
   };
 
   std::vector<Value> values;
@@ -49,11 +52,12 @@ enum class PlacementReason : std::uint8_t {
   ineligible,
   pinned,
   demanded,         ///< `everything`.
-  cheaper,          ///< On its side, once launches and transfers are counted.
-  tie,              ///< It stays on the CPU.
-  with_neighbours,  ///< No faster on its side, but it saves transfers or pieces there.
+  cheaper,          ///< It is faster on its side.
+  tie,              ///< It is as fast on either side, and stays on the CPU.
+  with_neighbours,  ///< No faster on the device, but it saves transfers or pieces there.
+  link_too_costly,  ///< Faster on the device, but not by more than the launch and transfers would cost.
   weights_too_large,
-  too_many_pieces,
+  too_many_pieces,  ///< It would be on the device, but for the limit on pieces.
 };
 
 struct Placement {
@@ -67,6 +71,7 @@ struct Placement {
   std::vector<Slice> pieces;             ///< In running order. They cover the steps.
   std::vector<PlacementReason> reasons;  ///< For each step.
   double cost = 0;
+  bool exact = true;  ///< The search dropped no candidate that might have been better.
 };
 
 }  // namespace sinter
