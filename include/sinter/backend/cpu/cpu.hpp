@@ -8,6 +8,7 @@
 #include <sinter/backend/cpu/index.hpp>
 #include <sinter/backend/cpu/row.hpp>
 #include <sinter/backend/cpu/window.hpp>
+#include <sinter/backend/cpu/winograd.hpp>
 
 namespace sinter {
 
@@ -40,7 +41,26 @@ constexpr Launch launch_with(KernelFunction function) {
           Of::summary.tile_rows,
           Of::summary.tile_columns,
           Of::parameters,
-          Of::formulas};
+          Of::formulas,
+          0,
+          Of::summary.winograd};
+}
+
+/// The model that a plan was made from, which says what methods it allows.
+template <class Plan>
+struct SourceOf {};
+template <class Source>
+struct SourceOf<Plan<Source>> : Source {};
+
+template <class Kernel, class Isa>
+constexpr int winograd_size() {
+  using Plan = typename Kernel::plan;
+  if constexpr (Kernel::kind == KernelKind::contract && requires { requires SourceOf<Plan>::winograd; }) {
+    return static_cast<int>(
+        choose_winograd(Plan::nodes.data(), Plan::nodes[Kernel::task.node], target_for<Isa>).size);
+  } else {
+    return 0;
+  }
 }
 
 }  // namespace cpu::detail
@@ -61,6 +81,10 @@ struct Cpu {
     } else if constexpr (Kernel::kind == KernelKind::row) {
       using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_row>;
       return launch_with<Lowered>(cpu::row_function<Isa, Lowered>());
+    } else if constexpr (constexpr int size = cpu::detail::winograd_size<Kernel, Isa>(); size != 0) {
+      using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_winograd<Isa, size>>;
+      return launch_with<Lowered>(
+          cpu::WinogradKernel<Isa, Lowered::value.spec, cpu::CodeOf<Isa, Lowered, 0>>::run);
     } else if constexpr (Kernel::kind == KernelKind::contract) {
       using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_contract>;
       return launch_with<Lowered>(cpu::contract_function<Isa, Lowered>());

@@ -17,6 +17,7 @@ struct Summary {
   Extent scratch_lines = 0;
   int tile_rows = 0;
   int tile_columns = 0;
+  int winograd = 0;
   FixedVector<Extent, max_loops + 1> tile_factors;
   FixedVector<Extent, 64> parameters;
 };
