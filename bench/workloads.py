@@ -12,7 +12,7 @@ by the workload's name; expected outputs are computed in float64, then cast.
 import argparse
 import copy
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -258,10 +258,10 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
 
 
 @torch.no_grad()
-def build(name: str) -> Workload:
+def build(name: str, make: Callable[[], Workload]) -> Workload:
     """Returns a workload's module, ready for inference, and its inputs."""
     torch.manual_seed(zlib.crc32(name.encode()))
-    model, args = WORKLOADS[name]()
+    model, args = make()
     for module in model.modules():
         if isinstance(module, nn.Conv2d):
             # Preserves variance, so that a deep network's output still depends on its input.
@@ -276,8 +276,9 @@ def build(name: str) -> Workload:
     return model.eval().requires_grad_(False), args
 
 
-def export(name: str, directory: Path) -> None:
-    model, args = build(name)
+def export(workload: Workload, directory: Path, torchscript: bool, dynamic: dict[int, str]) -> None:
+    """`dynamic` names the axes of the first input and output that the file leaves open."""
+    model, args = workload
     result = copy.deepcopy(model).double()(*(x.double() for x in args))
     outputs = result if isinstance(result, tuple) else (result,)
     tensors = {f"input_{i}": x for i, x in enumerate(args)}
@@ -299,7 +300,8 @@ def export(name: str, directory: Path) -> None:
         opset_version=OPSET,
         external_data=False,
         verbose=False,
-        dynamo=not any(isinstance(module, NEEDS_TORCHSCRIPT) for module in model.modules()),
+        dynamo=not torchscript,
+        dynamic_axes={"input_0": dynamic, "output_0": dynamic} if dynamic else None,
     )
     exported = onnx.load(path)
     for node in exported.graph.node:
@@ -308,16 +310,23 @@ def export(name: str, directory: Path) -> None:
     onnx.save(exported, path)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def chosen(workloads: dict[str, Callable[[], Workload]], description: str) -> Iterator[tuple[Workload, Path]]:
+    """Builds each workload that the command line asks for, and gives it with its folder."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("out_dir", metavar="OUT_DIR", type=Path)
-    parser.add_argument("names", metavar="NAME", nargs="*", help=", ".join(WORKLOADS))
+    parser.add_argument("names", metavar="NAME", nargs="*", help=", ".join(workloads))
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in WORKLOADS]:
+    if unknown := [name for name in options.names if name not in workloads]:
         parser.error(f"unknown workload: {', '.join(unknown)}")
-    for name in options.names or WORKLOADS:
-        export(name, options.out_dir / name)
+    for name in options.names or workloads:
+        yield build(name, workloads[name]), options.out_dir / name
         print(options.out_dir / name)
+
+
+def main() -> None:
+    for workload, directory in chosen(WORKLOADS, __doc__):
+        torchscript = any(isinstance(module, NEEDS_TORCHSCRIPT) for module in workload[0].modules())
+        export(workload, directory, torchscript, {})
 
 
 if __name__ == "__main__":

@@ -2,12 +2,12 @@
 // outputs pass the default bound of `sinter check`.
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <iostream>
 
 #include <sinter/runtime/check.hpp>
 
+#include "median.hpp"
 #include "peer.hpp"
 #include "run/data_set.hpp"
 
@@ -41,30 +41,7 @@ void verify(const std::function<void()>& run, const Buffers& outputs, const tool
   }
 }
 
-/// A sample is enough calls to dwarf the clock's own cost. A tenth more time first warms up.
-double median_microseconds(const std::function<void()>& run, double seconds) {
-  constexpr double shortest_sample_us = 20;
-  constexpr std::size_t fewest_samples = 5;
-  const double budget_us = seconds * 1e6;
-  int runs = 1;
-  const auto sample = [&] {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < runs; ++i) run();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-  };
-  for (double spent = 0; spent <= budget_us / 10;) {
-    const double taken = sample();
-    if (taken < shortest_sample_us) runs *= 2;
-    spent += taken;
-  }
-  std::vector<double> samples;
-  for (double spent = 0; spent < budget_us || samples.size() < fewest_samples;)
-    spent += samples.emplace_back(sample());
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2] / runs;
-}
-
-void bench(const tool::Path& model, double seconds) {
+void bench(const tool::Path& model, double seconds, int threads) {
   const tool::Path file = tool::model_file(model);
   const std::vector<tool::Path> folders = tool::data_set_folders(model);
   if (folders.empty()) throw Error("there is no test_data_set_N");
@@ -72,7 +49,7 @@ void bench(const tool::Path& model, double seconds) {
   std::vector<sinter::Arena> memory;
   const Buffers inputs = copy_arrays(data.inputs, memory);
   const Buffers outputs = copy_arrays(data.outputs, memory);
-  const std::function<void()> run = load_engine(file, inputs, outputs);
+  const std::function<void()> run = load_engine(file, inputs, outputs, threads);
   verify(run, outputs, data.outputs);
   std::cout << "median_us " << median_microseconds(run, seconds) << '\n';
 }
@@ -84,10 +61,10 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() == 1 && arguments[0] == "--version") {
     std::cout << peers::engine_version() << '\n';
-  } else if (arguments.size() == 3 && arguments[1] == "--seconds") {
-    peers::bench(arguments[0], std::stod(arguments[2]));
+  } else if (arguments.size() == 5 && arguments[1] == "--seconds" && arguments[3] == "--threads") {
+    peers::bench(arguments[0], std::stod(arguments[2]), std::stoi(arguments[4]));
   } else {
-    throw sinter::Error("the arguments are: MODEL --seconds SECONDS, or --version");
+    throw sinter::Error("the arguments are: MODEL --seconds SECONDS --threads N, or --version");
   }
   return 0;
 } catch (const std::exception& error) {

@@ -8,9 +8,14 @@ namespace peers {
 
 namespace {
 
-Ort::SessionOptions options() {
+Ort::Env& environment() {
+  static Ort::Env only(ORT_LOGGING_LEVEL_ERROR);
+  return only;
+}
+
+Ort::SessionOptions options(int threads) {
   Ort::SessionOptions chosen;
-  chosen.SetIntraOpNumThreads(1).SetInterOpNumThreads(1).SetExecutionMode(ORT_SEQUENTIAL);
+  chosen.SetIntraOpNumThreads(threads).SetInterOpNumThreads(1).SetExecutionMode(ORT_SEQUENTIAL);
   chosen.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
   return chosen;
 }
@@ -23,9 +28,8 @@ Ort::Value borrow(const Buffer& buffer) {
 }
 
 struct Engine {
-  explicit Engine(const std::string& file) : session(environment, file.c_str(), options()) {}
+  Engine(const std::string& file, int threads) : session(environment(), file.c_str(), options(threads)) {}
 
-  Ort::Env environment{ORT_LOGGING_LEVEL_ERROR};
   Ort::Session session;
   Ort::IoBinding binding{session};
   Ort::RunOptions run_options;
@@ -35,8 +39,10 @@ struct Engine {
 
 std::string engine_version() { return Ort::GetVersionString(); }
 
-std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs) {
-  const auto engine = std::make_shared<Engine>(file);
+void start_engine() { environment(); }
+
+std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs, int threads) {
+  const auto engine = std::make_shared<Engine>(file, threads);
   for (const Buffer& input : inputs) engine->binding.BindInput(input.name.c_str(), borrow(input));
   for (const Buffer& output : outputs) engine->binding.BindOutput(output.name.c_str(), borrow(output));
   return [engine] { engine->session.Run(engine->run_options, engine->binding); };

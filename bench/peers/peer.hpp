@@ -1,6 +1,6 @@
 #pragma once
 
-// What main.cpp needs of another inference engine.
+// What the measuring programs need of an inference engine.
 
 #include <functional>
 #include <string>
@@ -21,8 +21,11 @@ using Buffers = std::vector<Buffer>;
 
 std::string engine_version();
 
-/// Loads a model for one thread, in float32 and with every optimisation, and binds the buffers to it. The
-/// result runs it once.
-std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs);
+/// Does what a process needs only once, whatever models it loads.
+void start_engine();
+
+/// Loads a model in float32 and with every optimisation, and binds the buffers to it. The result runs it
+/// once.
+std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs, int threads);
 
 }  // namespace peers
