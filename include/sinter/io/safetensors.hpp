@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include <sinter/io/arena.hpp>
 #include <sinter/io/foreign_file.hpp>
 #include <sinter/io/safetensors_header.hpp>
 #include <sinter/io/weights.hpp>
@@ -60,8 +61,9 @@ SINTER_COLD inline std::size_t header_length(std::string_view start, std::size_t
 /// Checks a header's entries against the bytes that follow it.
 class TensorTable {
  public:
-  TensorTable(std::span<const std::byte> data, std::shared_ptr<const void> owner, Problems& problems)
-      : data_(data), owner_(std::move(owner)), problems_(&problems) {}
+  /// `arena` is the owner, if that is one.
+  TensorTable(std::span<const std::byte> data, std::shared_ptr<const void> owner, const Arena* arena, Problems& problems)
+      : data_(data), owner_(std::move(owner)), arena_(arena), problems_(&problems) {}
 
   SINTER_COLD Weights read(const std::vector<HeaderEntry>& entries) {
     Weights weights;
@@ -77,6 +79,7 @@ class TensorTable {
       const auto end = static_cast<std::size_t>(entry.offsets.value[1]);
       if (times > 1 || end > data_.size()) continue;
       array.bytes = data_.subspan(begin, end - begin);
+      if (arena_ != nullptr && data_.size() >= worth_releasing && array.bytes.size() > Arena::largest_page) array.owner = own_apart(array.bytes);
       weights.add(entry.name, std::move(array));
     }
     if (ranges_.size() == entries.size()) check_coverage();
@@ -84,6 +87,14 @@ class TensorTable {
   }
 
  private:
+  static constexpr std::size_t worth_releasing = std::size_t{4} << 20U;
+
+  /// An owner that gives a large tensor's pages back when the tensor is dropped, though others live on.
+  SINTER_COLD std::shared_ptr<const void> own_apart(std::span<const std::byte> bytes) const {
+    const std::span part(arena_->at(bytes.data() - arena_->at(0)), bytes.size());
+    return {part.data(), [part, all = owner_](const void* /*start*/) { if (all.use_count() > 1) Arena::release(part); }};
+  }
+
   SINTER_COLD bool report(const HeaderEntry& entry, std::string_view problem, std::string_view more = {}) {
     problems_->add(quote(entry.name).append(problem).append(more));
     return false;
@@ -152,12 +163,13 @@ class TensorTable {
 
   std::span<const std::byte> data_;
   std::shared_ptr<const void> owner_;
+  const Arena* arena_;
   Problems* problems_;
   std::multimap<std::pair<Extent, Extent>, const HeaderEntry*> ranges_;
 };
 
 SINTER_COLD inline Weights read_safetensors(std::span<const std::byte> bytes,
-                                            std::shared_ptr<const void> owner, std::string_view source) {
+                                            std::shared_ptr<const void> owner, std::string_view source, const Arena* arena = nullptr) {
   const std::size_t length = header_length(as_text(bytes), bytes.size(), source);
   const std::string headline = std::string(source).append(" is not valid safetensors");
   Problems problems;
@@ -165,7 +177,7 @@ SINTER_COLD inline Weights read_safetensors(std::span<const std::byte> bytes,
   if (!HeaderReader::read(as_text(bytes.subspan(length_bytes, length)), entries, problems))
     problems.throw_if_any(headline);
   Weights weights =
-      TensorTable(bytes.subspan(length_bytes + length), std::move(owner), problems).read(entries);
+      TensorTable(bytes.subspan(length_bytes + length), std::move(owner), arena, problems).read(entries);
   problems.throw_if_any(headline);
   return weights;
 }
@@ -205,8 +217,9 @@ SINTER_COLD inline Weights safetensors(const std::filesystem::path& path) {
       read_from_start(std::data(start), size < sizeof start ? size : sizeof start);
   detail::header_length({opening.data(), opening.size()}, size, source);
 
-  const std::shared_ptr<char[]> contents(new char[size]);
-  return detail::read_safetensors(std::as_bytes(read_from_start(contents.get(), size)), contents, source);
+  const auto contents = std::make_shared<Arena>(static_cast<Extent>(size));
+  const auto bytes = std::as_bytes(read_from_start(reinterpret_cast<char*>(contents->at(0)), size));
+  return detail::read_safetensors(bytes, contents, source, contents.get());
 }
 
 }  // namespace sinter

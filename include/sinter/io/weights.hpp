@@ -164,6 +164,15 @@ class Weights {
     return found == end() ? nullptr : &found->second;
   }
 
+  /// For `load`, when it has the only copy: from now on `discard` takes effect.
+  void make_expendable() { expendable_ = true; }
+
+  /// Lets go of the elements of an array that `load` has finished with. Scalars stay, for its later checks.
+  void discard(std::string_view name) const {
+    if (!expendable_ || arrays_.use_count() != 1) return;
+    if (Array& array = arrays_->find(name)->second; array.shape.size() > 1) array = {array.shape, array.stored, {}};
+  }
+
   std::size_t size() const { return arrays().size(); }
   bool empty() const { return arrays().empty(); }
 
@@ -187,6 +196,7 @@ class Weights {
   }
 
   std::shared_ptr<Arrays> arrays_;
+  bool expendable_ = false;
 };
 
 }  // namespace sinter

@@ -52,6 +52,9 @@ using NativeIsa =
                                      xsimd::fma3<xsimd::avx>, xsimd::avx, xsimd::sse4_2, xsimd::sse4_1,
                                      xsimd::ssse3, xsimd::sse3, xsimd::sse2, xsimd::neon64>());
 
+/// What every processor of this kind has.
+using BaselineIsa = decltype(detail::first_supported<xsimd::sse2, xsimd::neon64>());
+
 /// Floats in one register.
 template <class Isa>
 inline constexpr int lanes = static_cast<int>(xsimd::batch<float, Isa>::size);

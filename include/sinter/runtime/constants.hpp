@@ -2,12 +2,12 @@
 
 // Computes the subgraphs of weights, and lays each constant out as its kernels want it.
 
-#include <cstring>
 #include <vector>
 
 #include <sinter/backend/reference/evaluate.hpp>
 #include <sinter/io/weights.hpp>
 #include <sinter/runtime/memory_plan.hpp>
+#include <sinter/runtime/packing.hpp>
 
 namespace sinter::detail {
 
@@ -23,34 +23,6 @@ inline const void* elements_of(const Weights& weights, const Node& node, Arena& 
 inline Tensor weight_tensor(const Weights& weights, const Node& node) {
   Arena spare;
   return {node.type, elements_of(weights, node, spare)};
-}
-
-/// Integers and masks, which are small and never in panels.
-SINTER_COLD inline void pack_bytes(const std::byte* from, Extent size, const Packing& packing,
-                                   std::byte* to) {
-  for_each_index(packing.shape, [&](const Shape& at) {
-    std::memcpy(std::exchange(to, to + size), from + (packing.source.at(at) * size),
-                static_cast<std::size_t>(size));
-  });
-}
-
-inline void pack(const float* from, const Packing& packing, float* to) {
-  if (packing.arrange != nullptr) return packing.arrange(from, packing, to);
-  if (packing.panel == 0)
-    return copy_strided(packing.shape, from, packing.source, to, row_major(packing.shape));
-  const int rank = packing.shape.rank;
-  const int batch = rank - packing.depth_axes - 1;
-  const Shape whole = packing.shape.range(batch, rank).with(-1, packing.panel);
-  const Layout source = ops::detail::without_axes(packing.source, 0, batch);
-  for_each_index(packing.shape.range(0, batch), [&](const Shape& which) {
-    for (Extent column = 0; column < packing.shape[-1]; column += packing.panel, to += whole.size()) {
-      const Extent width = smaller(packing.panel, packing.shape[-1] - column);
-      if (width < packing.panel) std::memset(to, 0, static_cast<std::size_t>(whole.size()) * sizeof(float));
-      copy_strided(whole.with(-1, width),
-                   from + packing.source.at(which) + (column * packing.source.strides[rank - 1]), source, to,
-                   row_major(whole));
-    }
-  });
 }
 
 class Constants {
@@ -72,7 +44,7 @@ class Constants {
   /// Whether a kernel reads this node.
   bool wants(std::size_t id) const { return !forms_[id].empty(); }
 
-  void allocate() { arena = Arena(bytes_); }
+  void allocate() { arena = Arena::generous(bytes_); }
 
   /// Packs a node's row-major elements in every form that was reserved.
   void write(std::size_t id, const void* elements) const {
@@ -86,6 +58,21 @@ class Constants {
                    static_cast<std::byte*>(to));
       }
     }
+  }
+
+  /// Packs the weights that kernels read as they are, and then computes the other constants with `fold`, if
+  /// there is one. Each weight is discarded after its last use, so that a model is not in memory twice.
+  SINTER_COLD void fill(const Weights& weights, void (*fold)(Nodes, const Weights&, const Constants&)) const {
+    std::vector<char> folded(nodes_.size());
+    for (const Node& node : nodes_)
+      for (const NodeId operand : node.operands) folded[static_cast<std::size_t>(operand)] |= node.constant ? 1 : 0;
+    for (std::size_t id = 0; id < nodes_.size(); ++id) {
+      if (!wants(id) || !nodes_[id].is<ops::Weight>()) continue;
+      Arena spare;
+      write(id, elements_of(weights, nodes_[id], spare));
+      if (folded[id] == 0) weights.discard(nodes_[id].name);
+    }
+    if (fold != nullptr) fold(nodes_, weights, *this);
   }
 
   Arena arena;
@@ -105,7 +92,12 @@ SINTER_COLD inline void fold_constants(Nodes nodes, const Weights& weights, cons
   std::vector<NodeId> wanted;
   for (std::size_t id = 0; id < nodes.size(); ++id)
     if (constants.wants(id) && !nodes[id].is<ops::Weight>()) wanted.push_back(static_cast<NodeId>(id));
-  const auto source = [&](NodeId id) { return weight_tensor(weights, nodes[static_cast<std::size_t>(id)]); };
+  const auto source = [&](NodeId id) {
+    const Node& weight = nodes[static_cast<std::size_t>(id)];
+    Tensor value = weight_tensor(weights, weight);
+    weights.discard(weight.name);
+    return value;
+  };
   reference::Evaluator(nodes, source).run(wanted, [&](NodeId id, const Tensor& value) {
     const Arena narrowed(value.type.bytes());
     value.store(narrowed.at(0));

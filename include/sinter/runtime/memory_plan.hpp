@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <memory>
-#include <new>
 #include <vector>
 
-#include <sinter/backend/launch.hpp>
+#include <sinter/io/arena.hpp>
 
 namespace sinter {
 
@@ -43,24 +41,5 @@ SINTER_COLD inline Extent plan_memory(std::span<Lifetime> buffers) {
   }
   return size;
 }
-
-/// Uninitialised memory that starts on a cache line.
-class Arena {
- public:
-  Arena() = default;
-  explicit Arena(Extent bytes)
-      : memory_(static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), alignment))) {}
-
-  std::byte* at(Extent offset) const { return memory_.get() + offset; }
-
- private:
-  static constexpr std::align_val_t alignment{cache_line};
-
-  struct Free {
-    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
-  };
-
-  std::unique_ptr<std::byte, Free> memory_;
-};
 
 }  // namespace sinter
