@@ -11,6 +11,11 @@ target_link_libraries(go1_policy PRIVATE nlohmann_json::nlohmann_json)
 sinter_add_program(amplifier amplifier/main.cpp)
 sinter_add_program(decoder decoder/main.cpp)
 
+find_package(Threads REQUIRED)
+sinter_add_program(coprocessor coprocessor/main.cpp)
+target_link_libraries(coprocessor PRIVATE Eigen3::Eigen Threads::Threads)
+target_compile_options(coprocessor PRIVATE -O1 ${SINTER_EIGEN_FLAGS})
+
 if(NOT SINTER_BUILD_TESTS)
   return()
 endif()
@@ -22,6 +27,8 @@ set_tests_properties(example.digits PROPERTIES PASS_REGULAR_EXPRESSION " 248 of 
 
 add_test(NAME example.amplifier COMMAND amplifier 0.05)
 add_test(NAME example.decoder COMMAND decoder)
+add_test(NAME example.coprocessor COMMAND coprocessor)
+set_tests_properties(example.coprocessor PROPERTIES PASS_REGULAR_EXPRESSION "1 on coprocessor.*conformance: ok")
 
 if(SINTER_SHARED_DIR)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)

@@ -9,7 +9,8 @@ shared=${1:+$(realpath -m -- "$1")}
 source "$(dirname "$0")/common.sh"
 preset=${PRESET:-default}
 
-install_packages "${library_packages[@]}" doctest-dev libbenchmark-dev libcli11-dev libprotozero-dev libonnx-testdata
+install_packages "${library_packages[@]}" doctest-dev libbenchmark-dev libcli11-dev libprotozero-dev libonnx-testdata \
+  ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
 options=("-DSINTER_SHARED_DIR=$shared")
 if [[ -n $shared ]]; then
   install_python

@@ -96,8 +96,11 @@ class FusedKernel {
 
  private:
   void add(NodeId id, Place place, bool written) {
+    const Node& owner = node(place.buffer);
+    const bool constant = owner.constant && owner.kind != OpKind::marker;
     bindings_.push_back({place.buffer, std::exchange(place.layout.offset, 0), place.step});
-    operands_.push_back({id, node(id).type, place.layout, written});
+    if (constant) bindings_.back().packing = {owner.type.shape, row_major(owner.type.shape)};
+    operands_.push_back({id, node(id).type, place.layout, written, node(id).constant && !written});
   }
 
   /// A constant is stored without the broadcasts that would only repeat its elements.
@@ -107,8 +110,6 @@ class FusedKernel {
     while (node(stored).is<ops::Broadcast>()) stored = node(stored).operands[0];
     const Shape& shape = node(stored).type.shape;
     add(id, {stored, broadcast_layout(row_major(shape), shape.rank, node(id).type.shape.rank)}, false);
-    bindings_.back().packing = {shape, row_major(shape)};
-    operands_.back().constant = true;
   }
 
   PlanView plan_;

@@ -39,6 +39,7 @@ enum class Boundary : std::uint8_t {
   no_epilogue,
   scan,
   full,
+  device,
 };
 
 constexpr const char* describe(Boundary boundary) {
@@ -55,6 +56,7 @@ constexpr const char* describe(Boundary boundary) {
       "that kind of kernel takes no epilogue",
       "one is inside a scan and the other is not",
       "the kernel is full",
+      "the device can run only one of them",
   };
   return reasons[static_cast<int>(boundary)];
 }

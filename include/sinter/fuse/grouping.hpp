@@ -13,8 +13,12 @@ namespace detail {
 
 class Grouper {
  public:
-  constexpr Grouper(Nodes nodes, Membership* members, bool fuse)
-      : nodes_(nodes.data()), size_(static_cast<int>(nodes.size())), of_(members), fuse_(fuse) {}
+  constexpr Grouper(Nodes nodes, Membership* members, bool fuse, const bool* offloadable)
+      : nodes_(nodes.data()),
+        size_(static_cast<int>(nodes.size())),
+        of_(members),
+        fuse_(fuse),
+        offloadable_(offloadable) {}
 
   constexpr void run() {
     for (NodeId id = 0; id < size_; ++id)
@@ -34,6 +38,10 @@ class Grouper {
   constexpr NodeId leader(NodeId id) const {
     while (id != no_node && of_[id].leader != id) id = of_[id].leader;
     return id;
+  }
+
+  constexpr bool divided(NodeId a, NodeId b) const {
+    return offloadable_ != nullptr && offloadable_[a] != offloadable_[b];
   }
 
   constexpr void place(NodeId id) {
@@ -108,6 +116,7 @@ class Grouper {
     if (!fuse_) return Boundary::fusion_off;
     if (kind == KernelKind::attention || kind == KernelKind::index) return Boundary::no_epilogue;
     if (nodes_[ours].loop != nodes_[theirs].loop) return Boundary::scan;
+    if (divided(ours, theirs)) return Boundary::device;
     if (!of_[theirs].open) return Boundary::already_read;
     if (of_[ours].size + of_[theirs].size > max_group_size) return Boundary::full;
     // The square in an RMS norm: as an epilogue, it would be stored beside its operand.
@@ -143,7 +152,7 @@ class Grouper {
   constexpr void merge_halves(const Node& concat) {
     const NodeId a = leader(of_[concat.operands[0]].source);
     const NodeId b = leader(of_[concat.operands[1]].source);
-    if (a == no_node || b == no_node || a == b || !of_[a].open || !of_[b].open) return;
+    if (a == no_node || b == no_node || a == b || !of_[a].open || !of_[b].open || divided(a, b)) return;
     if (of_[a].kind == KernelKind::map && of_[b].kind == KernelKind::map && hosts(a, b) &&
         nodes_[a].loop == nodes_[b].loop && of_[a].size + of_[b].size <= max_group_size)
       merge(b, a);
@@ -159,9 +168,10 @@ class Grouper {
     const NodeId group = leader(other);
     const auto ours = node.as<ops::MatMul>();
     const auto theirs = nodes_[other].as<ops::MatMul>();
-    if (!of_[group].open || of_[group].siblings == max_siblings || of_[group].size + 2 > max_group_size ||
-        ours.transposed[0] != theirs.transposed[0] || node.type.shape != nodes_[other].type.shape ||
-        weight.type.shape.rank != 2 || nodes_[nodes_[other].operands[1]].type.shape.rank != 2)
+    if (!of_[group].open || divided(id, group) || of_[group].siblings == max_siblings ||
+        of_[group].size + 2 > max_group_size || ours.transposed[0] != theirs.transposed[0] ||
+        node.type.shape != nodes_[other].type.shape || weight.type.shape.rank != 2 ||
+        nodes_[nodes_[other].operands[1]].type.shape.rank != 2)
       return;
     merge(id, group);
     ++of_[group].siblings;
@@ -193,7 +203,7 @@ class Grouper {
     // Along further batch axes, or the steps of a scan, the work would be repeated.
     const Shape& shape = nodes_[product].type.shape;
     if (nodes_[left].type.shape != shape.with(-1, nodes_[left].type.shape[-1]) ||
-        nodes_[left].loop != nodes_[product].loop)
+        nodes_[left].loop != nodes_[product].loop || divided(left, product))
       return;
     for (NodeId member = of_[map].first; member != no_node; member = of_[member].next)
       if (of_[member].stored && member != left) return;
@@ -208,13 +218,15 @@ class Grouper {
   int size_;
   Membership* of_;
   bool fuse_;
+  const bool* offloadable_;
 };
 
 }  // namespace detail
 
-/// Fills one Membership for each node. With `fuse` off, each op is a group of its own.
-constexpr void group_nodes(Nodes nodes, Membership* members, bool fuse) {
-  detail::Grouper(nodes, members, fuse).run();
+/// Fills one Membership for each node. With `fuse` off, each op is a group of its own. If `offloadable` has a
+/// flag for each node, those with different flags stay apart.
+constexpr void group_nodes(Nodes nodes, Membership* members, bool fuse, const bool* offloadable = nullptr) {
+  detail::Grouper(nodes, members, fuse, offloadable).run();
 }
 
 }  // namespace sinter

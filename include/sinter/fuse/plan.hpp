@@ -33,7 +33,9 @@ struct Planning {
 
   static constexpr auto group() {
     Table<Membership, size> result;
-    group_nodes(nodes, result.items, Source::fuse);
+    const bool* offloadable = nullptr;
+    if constexpr (requires { Source::offloadable; }) offloadable = Source::offloadable.data();
+    group_nodes(nodes, result.items, Source::fuse, offloadable);
     return result;
   }
   static constexpr Table<Membership, size> members = group();

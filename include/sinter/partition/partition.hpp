@@ -66,6 +66,15 @@ struct Kernel {
 
   static constexpr Work work() { return work_of(Plan::nodes, Plan::members, task); }
 
+  /// Whether each op that the kernel computes is of one of these types. A copy computes none.
+  template <class... Ops>
+  static constexpr bool consists_of() {
+    bool all = true;
+    for_each_member(Plan::members, task,
+                    [&](NodeId id) { all = all && (Plan::nodes[id].template is<Ops>() || ...); });
+    return all;
+  }
+
   /// Whether the kernel computes an op of this type.
   template <class Op>
   static constexpr bool contains() {

@@ -124,9 +124,15 @@ concept HasFlatForm = requires(T& value) { ArgumentTraits<T>::flat(value); };
 template <class T>
 concept HasStridedForm = requires(T& value) { ArgumentTraits<T>::axes(value); };
 
+/// An argument in a device's memory.
+template <class T>
+concept HasDeviceForm = requires(T& value) { ArgumentTraits<T>::on_device(value); };
+
 template <class T>
 Offer offer_of(T& value) {
-  if constexpr (HasStridedForm<T>) {
+  if constexpr (HasDeviceForm<T>) {
+    return ArgumentTraits<T>::on_device(value).offer;
+  } else if constexpr (HasStridedForm<T>) {
     const Shape shape = ArgumentTraits<T>::axes(value).shape;
     return {shape.size(), true, shape};
   } else {
@@ -135,9 +141,15 @@ Offer offer_of(T& value) {
 }
 
 /// Finds the row-major memory for one argument. One with other strides gets the port's staging buffer.
-template <class T>
-Status admit(Machine& machine, std::size_t port, const Shape& wanted, T& value, void*& buffer) {
-  const Blueprint& blueprint = machine.blueprint();
+template <class Engine, class T>
+Status admit(Engine& machine, std::size_t port, const Shape& wanted, T& value, void*& buffer) {
+  [[maybe_unused]] const Blueprint& blueprint = machine.blueprint();
+  if constexpr (HasDeviceForm<T>) {
+    static_assert(!std::same_as<Engine, Machine>,
+                  "sinter: a buffer on a device needs a program that was loaded with that device");
+    if constexpr (!std::same_as<Engine, Machine>)
+      return machine.admit(port, wanted, ArgumentTraits<T>::on_device(value), buffer);
+  }
   if constexpr (HasStridedForm<T>) {
     const auto given = ArgumentTraits<T>::axes(value);
     if (without_ones(given.shape) != without_ones(wanted))
@@ -166,7 +178,7 @@ template <class T>
 void deliver([[maybe_unused]] Machine& machine, [[maybe_unused]] std::size_t port, [[maybe_unused]] T& value,
              [[maybe_unused]] const void* buffer) {
   using Stored = typename ArgumentTraits<T>::element;
-  if constexpr (!std::is_const_v<Stored> && !HasFlatForm<T>) {
+  if constexpr (!std::is_const_v<Stored> && !HasFlatForm<T> && !HasDeviceForm<T>) {
     if (port < machine.blueprint().inputs || buffer != machine.staging(port)) return;
     const auto given = ArgumentTraits<T>::axes(value);
     copy_strided(given.shape, static_cast<const Stored*>(buffer), row_major(given.shape), given.data,

@@ -26,9 +26,9 @@ inline constexpr Oracle oracle_of{M::source_graph(), M::Unfused::formulas(), M::
 
 /// Runs a session on tensors, and calls `after(kernel)` after each kernel. Outputs start as NaN, so that an
 /// element that no kernel writes shows.
-template <class Runner>
+template <class Runner, class After>
 SINTER_COLD std::vector<Tensor> run_tensors(Runner& runner, const std::vector<Tensor>& inputs,
-                                            const std::function<void(std::size_t)>& after) {
+                                            const After& after) {
   const Blueprint& model = runner.machine.blueprint();
   const auto require = [](const Status& status) {
     if (!status) throw Error(status.message());
@@ -76,7 +76,7 @@ SINTER_COLD Tensor read_back(Runner& runner, const TensorType& type, Place place
     place.layout.offset = runner.shapes.tape().value_of(place.layout.offset);
     for (Extent& stride : place.layout.strides) stride = runner.shapes.tape().value_of(stride);
   }
-  const void* base = runner.machine.base(place.buffer);
+  const void* base = runner.machine.contents(place.buffer);
   Tensor tensor(type);
   with_type(type.element, [&]<class T>(T) {
     const Strided<Tensor::Wide<T>> to = tensor.strided<Tensor::Wide<T>>();

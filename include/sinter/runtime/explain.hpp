@@ -3,6 +3,7 @@
 // What a model compiled to, as data, as text and as Graphviz.
 
 #include <cstdio>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct KernelInfo {
   TensorType type;
   Work work;
   std::vector<Unfused> unfused;
+  std::string device = "cpu";
+  std::string reason;  ///< Why it runs there, if the program names a device.
 
   /// Such as "contract(matmul add relu)".
   std::string summary() const {
@@ -110,27 +113,52 @@ SINTER_COLD inline std::string describe_rules(const Blueprint& model) {
   return text.empty() ? "none" : text;
 }
 
-SINTER_COLD inline std::string explain(const Image& image) {
-  const Blueprint& model = image.blueprint;
-  const std::vector<KernelInfo> kernels = describe_kernels(model);
+/// What an explanation says besides what a model's image holds.
+struct Remarks {
+  std::vector<KernelInfo> kernels;
+  std::vector<std::string> before;  ///< Lines before each kernel, and after the last.
+  std::string heading{};
+  std::string memory{};
+  std::function<std::string(NodeId)> copied_bytes{};  ///< For a value that crosses to another device.
+};
+
+SINTER_COLD inline Remarks cpu_remarks(const Blueprint& model) {
+  const std::size_t count = model.tasks.size();
+  return {describe_kernels(model), std::vector<std::string>(count + 1),
+          format("%zu kernel%s on the CPU (%s)", count, count == 1 ? "" : "s", model.device)};
+}
+
+/// How the CPU runs a kernel.
+SINTER_COLD inline std::string describe_method(const Launch& launch) {
   std::string text =
-      format("%zu kernel%s on the CPU (%s)\n", kernels.size(), kernels.size() == 1 ? "" : "s", model.device);
+      launch.tile_rows > 0 ? format("  tile %dx%d", launch.tile_rows, launch.tile_columns) : "";
+  if (launch.winograd > 0) text += format("  Winograd %dx%d", launch.winograd, launch.winograd);
+  if (launch.chained > 0) text += format("  chained with the %d before", launch.chained);
+  return text;
+}
+
+SINTER_COLD inline std::string explain(const Image& image, const Remarks& remarks) {
+  const Blueprint& model = image.blueprint;
+  std::string text = remarks.heading + "\n";
   for (const Image::Stretch& stretch : image.stretches) {
-    if (stretch.steps > 1)
-      text += format("      scan: kernels %zu to %zu run ", stretch.first, stretch.end - 1) +
-              spelled(stretch.steps, model.formulas) + " times\n";
     for (std::size_t index = stretch.first; index < stretch.end; ++index) {
-      const KernelInfo& kernel = kernels[index];
-      const Launch& launch = model.launches[index];
+      text += remarks.before[index];
+      if (stretch.steps > 1 && index == stretch.first)
+        text += format("      scan: kernels %zu to %zu run ", stretch.first, stretch.end - 1) +
+                spelled(stretch.steps, model.formulas) + " times\n";
+      const KernelInfo& kernel = remarks.kernels[index];
       text.append(format("%4zu  ", index))
           .append(kernel.summary())
           .append(" -> ")
           .append(to_string(kernel.type, model.formulas));
       if (!kernel.label.empty()) text.append("  ").append(quote(kernel.label));
-      if (launch.tile_rows > 0) text += format("  tile %dx%d", launch.tile_rows, launch.tile_columns);
-      text += kernel.type.shape.is_static()
-                  ? format("  about %.2g us\n", model.microseconds(index, kernel.work))
-                  : "\n";
+      text += describe_method(model.launches[index]);
+      if (!kernel.reason.empty()) {
+        text.append("  on ").append(kernel.device).append(": ").append(kernel.reason);
+      } else if (kernel.type.shape.is_static()) {
+        text += format("  about %.2g us", model.microseconds(index, kernel.work));
+      }
+      text += '\n';
       for (const KernelInfo::Unfused& edge : kernel.unfused) {
         text.append("        ")
             .append(edge.op)
@@ -139,90 +167,13 @@ SINTER_COLD inline std::string explain(const Image& image) {
       }
     }
   }
-  return text.append("rules fired: ")
+  return text.append(remarks.before.back())
+      .append("rules fired: ")
       .append(describe_rules(model))
       .append("\n")
       .append(describe_memory(image))
+      .append(remarks.memory)
       .append("\n");
-}
-
-/// Text inside a Graphviz string, where it must stay text.
-SINTER_COLD inline std::string dot_escaped(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += static_cast<unsigned char>(c) < ' ' ? '?' : c;
-    if (c == '&') escaped += "amp;";
-  }
-  return escaped;
-}
-
-/// Edges into `reader` from whatever computes the elements that `id` shows.
-SINTER_COLD inline void add_edges(const Blueprint& model, const std::vector<std::size_t>& kernel_of,
-                                  NodeId id, const std::string& reader, const KernelInfo* info,
-                                  std::vector<NodeId>& seen, std::string& dot) {
-  const Node& node = model.node(id);
-  if (node.constant || std::find(seen.begin(), seen.end(), id) != seen.end()) return;
-  seen.push_back(id);
-  const std::size_t kernel = kernel_of[static_cast<std::size_t>(id)];
-  const bool whole = kernel < model.tasks.size() || node.is<ops::Input>();
-  const auto edge = [&](std::size_t from) {
-    const std::string source = node.is<ops::Input>() ? format("p%d", id) : format("k%zu", from);
-    if (source == reader) return;
-    dot.append("  ")
-        .append(source)
-        .append(" -> ")
-        .append(reader)
-        .append(" [label=\"")
-        .append(dot_escaped(to_string(node.type, model.formulas)));
-    for (std::size_t i = 0; info != nullptr && i < info->unfused.size(); ++i)
-      if (info->unfused[i].kernel == from) dot.append("\\n").append(describe(info->unfused[i].reason));
-    dot += "\"];\n";
-  };
-  if (whole) return edge(kernel);
-  for (int side = 0; side < node.operands.size(); ++side) {
-    std::size_t copy = 0;
-    while (copy < model.tasks.size() && (model.tasks[copy].node != id || model.tasks[copy].copied != side))
-      ++copy;
-    copy < model.tasks.size() ? edge(copy)
-                              : add_edges(model, kernel_of, node.operands[side], reader, info, seen, dot);
-  }
-}
-
-SINTER_COLD inline std::string explain_dot(const Image& image) {
-  const Blueprint& model = image.blueprint;
-  const std::vector<KernelInfo> kernels = describe_kernels(model);
-  const std::vector<std::size_t> kernel_of = kernel_of_nodes(model);
-  std::string dot =
-      "digraph model {\n  node [shape=box, fontname=\"sans-serif\"];\n  edge [fontsize=9];\n  label=\"rules "
-      "fired: ";
-  dot.append(dot_escaped(describe_rules(model))).append("\\n").append(describe_memory(image)).append("\";\n");
-  for (std::size_t port = 0; port < model.ports(); ++port) {
-    const auto id = static_cast<NodeId>(&model.port(port) - model.nodes.data());
-    dot.append(format("  p%d [shape=ellipse, label=\"", id))
-        .append(dot_escaped(model.port(port).name))
-        .append("\"];\n");
-    if (std::vector<NodeId> seen; port >= model.inputs)
-      add_edges(model, kernel_of, id, format("p%d", id), nullptr, seen, dot);
-  }
-  for (std::size_t index = 0; index < kernels.size(); ++index) {
-    const KernelInfo& kernel = kernels[index];
-    const Task task = model.tasks[index];
-    const std::string name = format("k%zu", index);
-    dot.append("  ")
-        .append(name)
-        .append(format(" [label=\"%zu: ", index))
-        .append(dot_escaped(kernel.summary()));
-    dot.append(kernel.label.empty() ? "" : "\\n").append(dot_escaped(kernel.label)).append("\"];\n");
-    std::vector<NodeId> seen;
-    if (task.is_copy())
-      add_edges(model, kernel_of, model.node(task.node).operands[task.copied], name, &kernel, seen, dot);
-    for_each_member(model.members, task, [&](NodeId id) {
-      for (const NodeId operand : model.node(id).operands)
-        add_edges(model, kernel_of, operand, name, &kernel, seen, dot);
-    });
-  }
-  return dot + "}\n";
 }
 
 }  // namespace detail

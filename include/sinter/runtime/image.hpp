@@ -23,9 +23,14 @@ class Image : public MemoryPlan {
     Extent steps;
   };
 
-  SINTER_COLD Image(const Blueprint& compiled, const Weights& weights) : blueprint(compiled) {
+  SINTER_COLD Image(const Blueprint& compiled, const Weights& weights)
+      : Image(compiled, weights, stretches_of(compiled, false), {}) {}
+
+  /// `provided` is empty, or flags the buffers whose memory is someone else's to find.
+  SINTER_COLD Image(const Blueprint& compiled, const Weights& weights, std::vector<Stretch> cut,
+                    std::vector<std::uint8_t> provided)
+      : blueprint(compiled), stretches(std::move(cut)), provided_(std::move(provided)) {
     check_weights(blueprint.nodes, weights);
-    find_stretches();
     if (StaticShapes numbers(blueprint); blueprint.formulas.empty()) plan(numbers, *this);
     Constants packed(blueprint.nodes);
     for (const Launch& launch : blueprint.launches)
@@ -33,11 +38,21 @@ class Image : public MemoryPlan {
         packed_at.push_back(is_packed(binding.buffer) ? packed.reserve(binding) : 0);
     constant_bytes = packed.bytes();
     packed.allocate();
-    for (std::size_t id = 0; id < blueprint.nodes.size(); ++id)
-      if (Arena spare; packed.wants(id) && blueprint.nodes[id].is<ops::Weight>())
-        packed.write(id, elements_of(weights, blueprint.nodes[id], spare));
-    if (blueprint.fold != nullptr) blueprint.fold(blueprint.nodes, weights, packed);
+    packed.fill(weights, blueprint.fold);
     constants = std::move(packed.arena);
+  }
+
+  /// With `singly`, each kernel outside a scan is a stretch of its own.
+  SINTER_COLD static std::vector<Stretch> stretches_of(const Blueprint& model, bool singly) {
+    std::vector<Stretch> found;
+    for (std::size_t task = 0; task < model.tasks.size(); ++task) {
+      const Hash loop = model.loop_of(task);
+      if (task == 0 || loop != model.loop_of(task - 1) || (singly && loop == 0) ||
+          model.node(model.tasks[task - 1].node).is<ops::ReadExtent>())
+        found.push_back({task, task, steps_of(model, task)});
+      ++found.back().end;
+    }
+    return found;
   }
 
   const Blueprint& blueprint;
@@ -71,10 +86,11 @@ class Image : public MemoryPlan {
   }
 
  private:
-  /// A port's or a state's: memory that moves from run to run.
+  /// A port's or a state's, which moves from run to run, or a provided one.
   bool is_external(NodeId buffer) const {
     const Node& owner = blueprint.node(buffer);
-    return blueprint.port_of(buffer) < blueprint.ports() || owner.is<ops::State>() || owner.is<ops::Next>();
+    return blueprint.port_of(buffer) < blueprint.ports() || owner.is<ops::State>() || owner.is<ops::Next>() ||
+           (!provided_.empty() && provided_[static_cast<std::size_t>(buffer)] != 0);
   }
 
   /// A scan's history also holds the initial state.
@@ -84,21 +100,14 @@ class Image : public MemoryPlan {
     return shapes.most(shape.size()) + (owner.is<ops::Record>() ? shapes.most(shape.with(0, 1).size()) : 0);
   }
 
-  Extent steps_of(std::size_t task) const {
-    if (blueprint.loop_of(task) == 0) return 1;
-    NodeId id = blueprint.tasks[task].node;
-    while (!blueprint.node(id).is<ops::Record>()) ++id;
-    return blueprint.node(id).as<ops::Record>().loop.steps;
+  static Extent steps_of(const Blueprint& model, std::size_t task) {
+    if (model.loop_of(task) == 0) return 1;
+    NodeId id = model.tasks[task].node;
+    while (!model.node(id).is<ops::Record>()) ++id;
+    return model.node(id).as<ops::Record>().loop.steps;
   }
 
-  SINTER_COLD void find_stretches() {
-    for (std::size_t task = 0; task < blueprint.tasks.size(); ++task) {
-      if (task == 0 || blueprint.loop_of(task) != blueprint.loop_of(task - 1) ||
-          blueprint.node(blueprint.tasks[task - 1].node).is<ops::ReadExtent>())
-        stretches.push_back({task, task, steps_of(task)});
-      ++stretches.back().end;
-    }
-  }
+  std::vector<std::uint8_t> provided_;
 };
 
 }  // namespace sinter::detail

@@ -30,6 +30,25 @@ class Delegate {
   virtual Extent extra_bytes() const = 0;
 };
 
+inline Status bad_index(const Blueprint& model, std::size_t kernel) {
+  Status refusal{Status::Cause::index_out_of_range, &model.node(model.tasks[kernel].node)};
+  refusal.graph = model.nodes.data();
+  return refusal;
+}
+
+/// Keeps a device's copies of the states in step with what the host does to them between runs.
+class StateMirror {
+ public:
+  /// Told of the memory that a state's two buffers lie in. Returns where to keep a buffer's present address.
+  virtual std::byte** adopt(NodeId buffer, std::span<std::byte> memory) = 0;
+  virtual void before_reading() = 0;
+  virtual void before_overwriting() noexcept = 0;
+  virtual void before_moving(const std::byte* to, const std::byte* from, Extent bytes) noexcept = 0;
+
+ protected:
+  ~StateMirror() = default;
+};
+
 class Machine {
  public:
   template <class Shapes>
@@ -71,6 +90,12 @@ class Machine {
   /// Where a buffer starts. A state's is set by whoever keeps it.
   std::byte*& base(NodeId buffer) { return bases_[static_cast<std::size_t>(buffer)]; }
 
+  // What a machine with a device does otherwise.
+  static StateMirror* state_mirror() { return nullptr; }
+  static Status conclude() noexcept { return {}; }
+  static void succeed(Machine& /*earlier*/) {}
+  const void* contents(NodeId buffer) { return base(buffer); }
+
   /// Takes one row-major buffer for each port. An input that shares memory with an output is copied aside
   /// first, so aliasing is always safe.
   Status bind(void* const* buffers) noexcept {
@@ -103,10 +128,7 @@ class Machine {
                                                           : call.delegate->run(kernel, call, scratch);
           if (!succeeded) [[unlikely]] {
             advance(stretch, -step);
-            Status refusal{Status::Cause::index_out_of_range,
-                           &blueprint().node(blueprint().tasks[kernel].node)};
-            refusal.graph = blueprint().nodes.data();
-            return refusal;
+            return bad_index(blueprint(), kernel);
           }
           after(kernel);
         }

@@ -13,10 +13,10 @@ namespace sinter {
 
 class ReferenceSession {
  public:
-  /// The weights must outlive the session.
-  SINTER_COLD ReferenceSession(Nodes graph, Formulas formulas, const Weights& weights)
-      : graph_(graph), weights_(weights), tape_(formulas, detail::reads_of(graph)) {
-    check_weights(graph, weights);
+  /// Memory that the weights only borrow must outlive the session.
+  SINTER_COLD ReferenceSession(Nodes graph, Formulas formulas, Weights weights)
+      : graph_(graph), weights_(std::move(weights)), tape_(formulas, detail::reads_of(graph)) {
+    check_weights(graph, weights_);
   }
 
   /// Throws if the inputs do not fit.
@@ -124,7 +124,7 @@ class ReferenceSession {
   }
 
   Nodes graph_;
-  const Weights& weights_;
+  Weights weights_;
   detail::Tape tape_;
   std::map<NodeId, Tensor> states_;
 };

@@ -7,7 +7,7 @@
 
 namespace sinter::detail {
 
-template <bool Dynamic, bool Stateful>
+template <bool Dynamic, bool Stateful, class Engine = Machine>
 class Runner {
  public:
   using Shapes = std::conditional_t<Dynamic, DynamicShapes, StaticShapes>;
@@ -15,7 +15,9 @@ class Runner {
 
   template <class... Maxima>
   SINTER_COLD explicit Runner(const std::shared_ptr<const Image>& image, const Maxima&... limits)
-      : shapes(image->blueprint, limits...), machine(image, shapes), states(machine, shapes) {
+      : shapes(image->blueprint, limits...),
+        machine(image, shapes),
+        states(machine, shapes, machine.state_mirror()) {
     if constexpr (Dynamic) {
       for (std::size_t index = 0; index < machine.stretches().size(); ++index)
         if (last_node(index).template is<ops::ReadExtent>()) reading_ = index + 1;
@@ -23,7 +25,7 @@ class Runner {
   }
 
   Shapes shapes;
-  Machine machine;
+  Engine machine;
   std::conditional_t<Stateful, States<Shapes>, NoStates> states;
 
   /// 1. Gives the symbols their values from the inputs' and the states' shapes.
@@ -65,9 +67,11 @@ class Runner {
   /// 3. Runs the rest, and moves the states on.
   template <class After>
   Status finish(void* const* buffers, const After& after) noexcept {
-    const Status status = run(buffers, reading_, machine.stretches().size(), after);
-    if (status) states.commit();
-    return status;
+    if (const Status status = run(buffers, reading_, machine.stretches().size(), after); !status)
+      return status;
+    if (const Status status = machine.conclude(); !status) return status;
+    states.commit();
+    return {};
   }
 
   /// Steps 2 and 3, for row-major buffers that are known to be large enough.

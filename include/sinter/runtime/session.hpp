@@ -12,6 +12,15 @@ struct OutputView {
   Shape shape;
 };
 
+namespace detail {
+
+template <class M>
+struct EngineOf {
+  using type = Machine;
+};
+
+}  // namespace detail
+
 /// Owns the workspace and the state for one caller at a time. It keeps its program's weights alive.
 template <class M, class Isa = math::NativeIsa>
 class Session {
@@ -82,6 +91,7 @@ class Session {
     Limits all = runner_.shapes.limits();
     all.insert(all.end(), limits.begin(), limits.end());
     Runner grown(runner_.machine.shared_image(), all);
+    grown.machine.succeed(runner_.machine);
     if (share_out_) share_out_(grown);
     grown.states.restore(runner_.states.save(), "the state does not fit these maxima; reset() drops it");
     runner_ = std::move(grown);
@@ -100,14 +110,19 @@ class Session {
   /// What the session holds for intermediate values and for kernels' scratch.
   std::size_t workspace_bytes() const { return static_cast<std::size_t>(runner_.machine.bytes()); }
 
+  /// For a program that names a device: why this session runs on the CPU alone, or nothing if it need not.
+  const std::string& fallback() const { return runner_.machine.fallback(); }
+
   // For the library's own tools.
-  using Runner = detail::Runner<M::is_dynamic, M::has_state>;
+  using Runner = detail::Runner<M::is_dynamic, M::has_state, typename detail::EngineOf<M>::type>;
   Runner& runner() { return runner_; }
-  detail::Machine& machine() { return runner_.machine; }
+  auto& machine() { return runner_.machine; }
 
  private:
   template <class, class>
   friend class Program;
+  template <class, class, class>
+  friend class DeviceProgram;
 
   /// E is an executor, or a reference to one.
   template <class E>

@@ -14,7 +14,8 @@ namespace sinter::detail {
 template <class Shapes>
 class States {
  public:
-  SINTER_COLD States(Machine& machine, Shapes& shapes) : formulas_(machine.blueprint().formulas) {
+  SINTER_COLD States(Machine& machine, Shapes& shapes, StateMirror* mirror)
+      : formulas_(machine.blueprint().formulas), mirror_(mirror) {
     const Blueprint& model = machine.blueprint();
     const auto count = std::count_if(model.nodes.begin(), model.nodes.end(),
                                      [](const Node& node) { return node.is<ops::Next>(); });
@@ -25,6 +26,7 @@ class States {
   }
 
   void reset() noexcept {
+    if (mirror_ != nullptr) mirror_->before_overwriting();
     for (Kept& state : all_) {
       *state.base = state.memory.at(0);
       *state.spare = state.memory.at(state.capacity);
@@ -51,6 +53,7 @@ class States {
   void make_room() noexcept {
     for (Kept& state : all_) {
       if (!state.appends || *state.base + state.joined_bytes <= state.memory.at(state.capacity)) continue;
+      if (mirror_ != nullptr) mirror_->before_moving(state.memory.at(0), *state.base, state.bytes);
       std::memmove(state.memory.at(0), *state.base, static_cast<std::size_t>(state.bytes));
       *state.base = state.memory.at(0);
     }
@@ -70,6 +73,7 @@ class States {
 
   /// Row-major copies, by name. A state whose extents no run has fixed yet has `unfixed_shape`.
   SINTER_COLD Weights save() const {
+    if (mirror_ != nullptr) mirror_->before_reading();
     Weights saved;
     for (const Kept& state : all_) {
       const Shape shape = state.held.is_static() ? state.held : unfixed_shape;
@@ -175,11 +179,10 @@ class States {
     return problems;
   }
 
-  SINTER_COLD static void prepare(Machine& machine, Shapes& shapes, const Node& next, Kept& state) {
+  SINTER_COLD void prepare(Machine& machine, Shapes& shapes, const Node& next, Kept& state) {
     const Nodes nodes = machine.blueprint().nodes;
     state.node = &machine.blueprint().node(next.operands[0]);
-    state.base = &machine.base(next.operands[0]);
-    state.spare = &machine.base(static_cast<NodeId>(&next - nodes.data()));
+
     const Shape& shape = state.most = state.node->type.shape;
     const Shape declared = shape;
     const Extent size = size_of(next.type.element);
@@ -212,16 +215,23 @@ class States {
     }
     const Extent total = state.capacity * (state.appends ? 1 : 2);
     state.memory = Arena(total);
-    std::memset(state.memory.at(0), 0, static_cast<std::size_t>(total));
+    const std::span memory(state.memory.at(0), static_cast<std::size_t>(total));
+    std::memset(memory.data(), 0, memory.size());
+    const auto base_of = [&](NodeId id) {
+      return mirror_ == nullptr ? &machine.base(id) : mirror_->adopt(id, memory);
+    };
+    state.base = base_of(next.operands[0]);
+    state.spare = base_of(static_cast<NodeId>(&next - nodes.data()));
   }
 
   Formulas formulas_;
+  StateMirror* mirror_;
   std::vector<Kept> all_;
 };
 
 /// For a model that has no state.
 struct NoStates {
-  NoStates(Machine& /*machine*/, auto& /*shapes*/) {}
+  NoStates(Machine& /*machine*/, auto& /*shapes*/, StateMirror* /*mirror*/) {}
   static void reset() {}
   static Status offer(auto& /*shapes*/) { return {}; }
   static void make_room() {}

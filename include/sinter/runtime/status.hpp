@@ -19,7 +19,8 @@ struct [[nodiscard]] Status {
     extents_disagree,    ///< Two inputs, or an input and a state, give a symbol different values.
     above_maximum,       ///< A symbol's value is negative, or more than the session has room for.
     condition_fails,     ///< An op's operands do not fit at these sizes.
-    index_out_of_range,  ///< The one cause that is found while kernels run, so outputs may be partly written.
+    index_out_of_range,  ///< It is found while kernels run, so a CPU's outputs may be partly written.
+    device_failed,
   };
 
   Cause cause = Cause::ok;
@@ -31,6 +32,7 @@ struct [[nodiscard]] Status {
   std::string (*explain_dynamic)(const Status&) = nullptr;
   Formulas formulas{};
   const Node* graph = nullptr;  ///< For naming the op's operands.
+  const char* report = "";      ///< A device's own words. They last until the session's next call.
 
   /// True on success.
   explicit operator bool() const { return cause == Cause::ok; }
@@ -38,6 +40,7 @@ struct [[nodiscard]] Status {
   SINTER_COLD std::string message() const {
     if (cause == Cause::ok) return "ok";
     std::string text = "sinter: ";
+    if (cause == Cause::device_failed) return report;
     if (formula != nullptr) return text.append(explain_dynamic(*this));
     if (cause == Cause::wrong_count) return text.append("run needs one buffer for each input and output");
     text.append(node->op->name);
