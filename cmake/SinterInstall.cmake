@@ -11,5 +11,5 @@ install(EXPORT sinterTargets NAMESPACE sinter:: DESTINATION ${package_dir})
 
 write_basic_package_version_file(sinterConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES cmake/sinterConfig.cmake cmake/SinterAddModel.cmake cmake/SinterXsimd.cmake
-              ${PROJECT_BINARY_DIR}/sinterConfigVersion.cmake
+              cmake/SinterDevices.cmake ${PROJECT_BINARY_DIR}/sinterConfigVersion.cmake
         DESTINATION ${package_dir})

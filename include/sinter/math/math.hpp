@@ -10,3 +10,4 @@
 #include <sinter/math/pack.hpp>
 #include <sinter/math/scalar.hpp>
 #include <sinter/math/shuffle.hpp>
+#include <sinter/math/symbolic.hpp>

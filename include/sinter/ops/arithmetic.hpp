@@ -22,6 +22,12 @@ SINTER_INLINE auto wrapping(T x) {
   }
 }
 
+/// 1 in place of the two integer divisors that can trap.
+template <class T>
+SINTER_INLINE T safe_divisor(T b) {
+  return math::select(b == T(0) || b == T(-1), T(1), b);
+}
+
 struct Numeric {
   static constexpr Signature signature = Signature::numeric;
   static constexpr int cost = 1;
@@ -69,11 +75,12 @@ struct Div : detail::Numeric {
   static constexpr int cost = 4;
   template <class T>
   SINTER_INLINE T operator()(T a, T b) const {
-    if constexpr (std::integral<T>) {
-      if (b == 0) return 0;
-      if (b == -1) return Neg{}(a);
+    if constexpr (math::Integer<T>) {
+      const T quotient = a / detail::safe_divisor(b);
+      return math::select(b == T(0), T(0), math::select(b == T(-1), Neg{}(a), quotient));
+    } else {
+      return a / b;
     }
-    return a / b;
   }
 };
 
@@ -83,8 +90,8 @@ struct Fmod : detail::Numeric {
   static constexpr int cost = 30;
   template <class T>
   SINTER_INLINE T operator()(T a, T b) const {
-    if constexpr (std::integral<T>) {
-      return b == 0 || b == -1 ? 0 : a % b;
+    if constexpr (math::Integer<T>) {
+      return a % detail::safe_divisor(b);
     } else {
       return math::fmod(a, b);
     }
@@ -107,11 +114,13 @@ struct Pow : detail::Numeric {
   static constexpr int cost = 60;
   template <class T>
   SINTER_INLINE T operator()(T base, T exponent) const {
-    if constexpr (std::integral<T>) {
-      if (exponent < 0 && base != 1 && base != -1) return 0;
-      T power = 1;
-      for (; exponent != 0; exponent /= 2, base = Mul{}(base, base))
-        if (exponent % 2 != 0) power = Mul{}(power, base);
+    if constexpr (math::Integer<T>) {
+      T power = math::select(exponent < 0 && base != 1 && base != -1, T(0), T(1));
+      for (unsigned bit = 0; bit < 8 * sizeof(math::NumberOf<T>) && math::may_hold(exponent != 0); ++bit) {
+        power = math::select(exponent % 2 != 0, Mul{}(power, base), power);
+        base = Mul{}(base, base);
+        exponent /= 2;
+      }
       return power;
     } else {
       return math::pow(base, exponent);

@@ -61,13 +61,13 @@ struct Cast {
   SINTER_INLINE auto operator()(From x) const {
     if constexpr (std::same_as<To, bool>) {
       return x != From(false);
-    } else if constexpr (std::floating_point<From> && std::integral<To>) {
-      constexpr auto limit = -static_cast<From>(std::numeric_limits<To>::min());
-      if (x >= limit) return std::numeric_limits<To>::max();
-      if (x <= -limit) return std::numeric_limits<To>::min();
-      return math::isnan(x) ? To{0} : static_cast<To>(x);
-    } else if constexpr (std::is_arithmetic_v<From>) {
-      return static_cast<To>(x);
+    } else if constexpr (std::floating_point<math::NumberOf<From>> && std::integral<To>) {
+      using Range = std::numeric_limits<To>;
+      constexpr auto limit = -static_cast<math::NumberOf<From>>(Range::min());
+      const auto whole = math::convert<To>(math::select(x > -limit && x < limit, x, From(0)));
+      return math::select(x >= limit, Range::max(), math::select(x <= -limit, Range::min(), whole));
+    } else if constexpr (std::is_arithmetic_v<math::NumberOf<From>>) {
+      return math::convert<To>(x);
     } else {
       return from_vector(x);
     }
