@@ -58,6 +58,9 @@ if(SINTER_SHARED_DIR)
   set_tests_properties(tool.shared.silero_frames PROPERTIES FIXTURES_SETUP silero_frames)
   set_tests_properties(tool.shared.silero_stream PROPERTIES FIXTURES_REQUIRED silero_frames
                        PASS_REGULAR_EXPRESSION "ok  .*500 data sets, carrying the state over 499 times")
+
+  add_tool_test(shared.split_peers Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/split_peers_test.py
+                $<TARGET_FILE:sinter-cli> ${SINTER_NODE_TESTS} ${SINTER_SHARED_DIR})
 endif()
 
 # sinter_add_model, on models that the build itself writes.

@@ -17,7 +17,7 @@ get_target_property(dependency_includes xsimd INTERFACE_INCLUDE_DIRECTORIES)
 list(REMOVE_ITEM dependency_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 configure_file(run/configuration.hpp.in configuration.hpp @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp host/*.cpp import/*.cpp onnx/*.cpp run/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp host/*.cpp import/*.cpp onnx/*.cpp run/*.cpp split/*.cpp)
 add_library(sinter_tool STATIC ${sources})
 target_include_directories(sinter_tool PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(sinter_tool SYSTEM PUBLIC ${SINTER_PROTOZERO_INCLUDE_DIR})

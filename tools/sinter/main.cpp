@@ -20,20 +20,26 @@ CLI::Validator limited_to(const std::string& only, const std::string& reason) {
   return {[=](const std::string& value) { return value == only ? "" : reason; }, ""};
 }
 
+void add_repeatable(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
+                    const char* help) {
+  command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_shape_flags(CLI::App& command, PinFlags& pins) {
+  add_repeatable(command, "--shape", pins.shapes, "NAME=1x576",
+                 "Pins an input's shape. A capitalised name, as in Batchx576, stays dynamic");
+  add_repeatable(command, "--const", pins.values, "NAME=16000",
+                 "Pins an input's value: one number, or all between commas");
+}
+
 void add_shared_flags(CLI::App& command, PinFlags& pins) {
-  const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* form,
-                              const char* help) {
-    command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
-  };
-  repeatable("--shape", pins.shapes, "NAME=1x576",
-             "Pins an input's shape. A capitalised name, as in Batchx576, stays dynamic");
-  repeatable("--const", pins.values, "NAME=16000",
-             "Pins an input's value: one number, or all between commas");
-  repeatable("--weight", pins.weights, "NAME", "Keeps a stored scalar as a weight, not a constant");
-  repeatable("--bound", pins.bounds, "NAME=512",
-             "Lets an integer input's values be sizes, up to this maximum");
-  repeatable("--state", pins.states, "IN=OUT",
-             "Keeps an input in the session, with an output as its next value");
+  add_shape_flags(command, pins);
+  add_repeatable(command, "--weight", pins.weights, "NAME",
+                 "Keeps a stored scalar as a weight, not a constant");
+  add_repeatable(command, "--bound", pins.bounds, "NAME=512",
+                 "Lets an integer input's values be sizes, up to this maximum");
+  add_repeatable(command, "--state", pins.states, "IN=OUT",
+                 "Keeps an input in the session, with an output as its next value");
   command.add_option("--device", "Only cpu")->check(limited_to("cpu", "only cpu is supported so far"));
   command.add_option("--config")
       ->group("")
@@ -50,6 +56,22 @@ void add_threads_flag(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "How many threads share the large kernels")
       ->check(CLI::Range(1, 1024))
       ->capture_default_str();
+}
+
+void add_tolerance_flags(CLI::App& command, double& relative, double& of_largest) {
+  command.add_option("--rtol", relative, "The error allowed, relative to the expected element")
+      ->check(CLI::Range(0.0, 1.0))
+      ->capture_default_str();
+  command
+      .add_option("--mtol", of_largest, "The further error allowed, relative to the output's largest element")
+      ->check(CLI::Range(0.0, 1.0))
+      ->capture_default_str();
+}
+
+void add_verify_flags(CLI::App& command, VerifyOptions& options) {
+  add_shape_flags(command, options.pins);
+  add_size_flag(command, options.sizes);
+  add_tolerance_flags(command, options.relative, options.of_largest);
 }
 
 int run(int argc, char** argv) {
@@ -76,15 +98,7 @@ int run(int argc, char** argv) {
   CLI::App& check_command =
       *app.add_subcommand("check", "Compiles models, and compares their results with the expected ones");
   check_command.add_option("MODEL", checking.models, model_help)->required();
-  check_command
-      .add_option("--rtol", checking.relative, "The error allowed, relative to the expected element")
-      ->check(CLI::Range(0.0, 1.0))
-      ->capture_default_str();
-  check_command
-      .add_option("--mtol", checking.of_largest,
-                  "The further error allowed, relative to the output's largest element")
-      ->check(CLI::Range(0.0, 1.0))
-      ->capture_default_str();
+  add_tolerance_flags(check_command, checking.relative, checking.of_largest);
   add_threads_flag(check_command, checking.threads);
   add_shared_flags(check_command, checking.pins);
   add_size_flag(check_command, checking.sizes);
@@ -108,16 +122,35 @@ int run(int argc, char** argv) {
   add_shared_flags(explain_command, explaining.pins);
   add_size_flag(explain_command, explaining.sizes);
 
-  const CLI::App& split_command = *app.add_subcommand("split")->group("")->allow_extras();
+  SplitOptions splitting;
+  CLI::App& split_command =
+      *app.add_subcommand("split", "Cuts a model into ONNX models for the CPU and for a device");
+  split_command.add_option("MODEL", splitting.model, model_help)->required();
+  split_command.add_option("--config", splitting.config, "The device's ops, costs and limits, in JSON")
+      ->type_name("FILE")
+      ->required();
+  split_command.add_option("-o,--output", splitting.folder, "The folder to write to")
+      ->type_name("DIR")
+      ->required();
+  split_command.add_flag("--verify", splitting.verify, "Then runs the pieces against the whole model");
+  add_verify_flags(split_command, splitting);
+
+  CLI::App& verify_command =
+      *app.add_subcommand("verify", "Runs the pieces of a split against the whole model");
+  verify_command.add_option("MODEL", splitting.model, model_help)->required();
+  verify_command.add_option("DIR", splitting.folder, "The folder with the pieces")->required();
+  add_verify_flags(verify_command, splitting);
 
   CLI11_PARSE(app, argc, argv);
-  require(!split_command.parsed(), "split is not supported yet");
   if (check_command.parsed()) return check_models(checking);
   try {
     if (import_command.parsed()) return import_model(importing);
+    if (split_command.parsed()) return split(splitting);
+    if (verify_command.parsed()) return verify(splitting);
     return bench_command.parsed() ? bench(benching) : explain(explaining);
   } catch (const Error& error) {
-    throw Error(printable(importing.model + benching.model + explaining.model) + ": " + error.what());
+    throw Error(printable(importing.model + benching.model + explaining.model + splitting.model) + ": " +
+                error.what());
   }
 }
 
@@ -134,7 +167,8 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::cerr << "sinter: out of memory\n";
   } catch (const std::exception& error) {
-    std::cerr << "sinter: " << error.what() << '\n';
+    const std::string_view cause = error.what();
+    std::cerr << (cause.starts_with("sinter: ") ? "" : "sinter: ") << cause << '\n';
   }
   return 1;
 }

@@ -30,38 +30,13 @@ struct Subject {
   std::string error;
 };
 
-bool same(const Array& a, const Array& b) { return a.type == b.type && *a.bytes == *b.bytes; }
-
-/// The first input of a data set that is not as pinned, or null.
-const std::string* first_misfit(const Pins& pins, const DataSet& data) {
-  for (const auto& [name, array] : data.inputs) {
-    if (pins.shapes.contains(name) && !fits(array.type.shape, pins.shapes.at(name))) return &name;
-    if (pins.values.contains(name) && !same(pins.values.at(name), array)) return &name;
-  }
-  return nullptr;
-}
-
-/// Pins each value, and failing that each shape, that the importer asks for.
 Variant variant_for(const onnx::Model& model, Pins pins, const DataSet& data) {
-  if (const std::string* name = first_misfit(pins, data))
+  if (const std::string* name = first_misfit(pins, data.inputs))
     throw Error(data.name + ": input " + quote(*name) + ", a " + to_string(data.inputs.at(*name).type) +
                 ", is not what --shape or --const pins it to");
-  for (std::vector<std::string> forced;;) {
-    try {
-      return {pins, generate(translate(model, pins)), {}, forced};
-    } catch (const ImportError& error) {
-      for (const std::string& name : error.inputs_to_pin) {
-        if (pins.states.contains(name)) throw;
-        pins.values[name] = data.inputs.at(name);
-      }
-      if (!error.inputs_to_pin.empty()) continue;
-      if (error.shapes_to_pin.empty()) throw;
-      for (const std::string& name : error.shapes_to_pin) {
-        pins.shapes[name] = dimensions_of(data.inputs.at(name).type.shape);
-        forced.push_back(name);
-      }
-    }
-  }
+  Variant variant{std::move(pins), {}, {}};
+  variant.generated = generate_for(model, data.inputs, variant.pins, variant.forced);
+  return variant;
 }
 
 /// When the data cannot be read because of its type, the importer's full list of problems says more.
@@ -84,7 +59,7 @@ std::vector<Variant> variants_of(const Path& path, const CheckOptions& options) 
       refuse_unsupported_types(model, pins);
       throw;
     }
-    if (variants.empty() || first_misfit(variants.back().pins, data) != nullptr)
+    if (variants.empty() || first_misfit(variants.back().pins, data.inputs) != nullptr)
       variants.push_back(variant_for(model, pins, data));
     try {
       raise_maxima(variants.back().generated, data.inputs, variants.back().maxima);

@@ -45,9 +45,25 @@ struct ExplainOptions {
   bool dot = false;
 };
 
+struct VerifyOptions {
+  std::string model;
+  std::string folder;
+  PinFlags pins;
+  std::vector<std::string> sizes;
+  double relative = 1e-3;
+  double of_largest = 1e-4;
+};
+
+struct SplitOptions : VerifyOptions {
+  std::string config;
+  bool verify = false;
+};
+
 int import_model(const ImportOptions& options);
 int check_models(const CheckOptions& options);
 int bench(const BenchOptions& options);
 int explain(const ExplainOptions& options);
+int split(const SplitOptions& options);
+int verify(const VerifyOptions& options);
 
 }  // namespace sinter::tool

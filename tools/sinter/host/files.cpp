@@ -67,7 +67,8 @@ std::string read_file(const Path& path, std::uint64_t offset, std::optional<std:
   return bytes;
 }
 
-void write_files(const Path& folder, const std::vector<FileContent>& files) {
+void write_files(const Path& folder, const std::vector<FileContent>& files,
+                 const std::vector<Path>& obsolete) {
   const Uninterrupted until_done;
   std::error_code error;
   std::vector<Path> created;
@@ -82,6 +83,8 @@ void write_files(const Path& folder, const std::vector<FileContent>& files) {
     for (const Path& path : created) fs::remove(path, error);
     throw;
   }
+  for (const Path& name : obsolete)
+    if (!fs::remove(folder / name, error) && error) fail("remove", folder / name, error);
 }
 
 ScratchFolder::ScratchFolder(const Path& parent) {

@@ -19,8 +19,10 @@ struct FileContent {
   std::string_view bytes;
 };
 
-/// Writes all the files into a folder, which it creates if need be, or leaves everything as it was.
-void write_files(const Path& folder, const std::vector<FileContent>& files);
+/// Writes all the files into a folder, which it creates if need be, or leaves everything as it was. Once
+/// they are written, it removes the `obsolete` ones.
+void write_files(const Path& folder, const std::vector<FileContent>& files,
+                 const std::vector<Path>& obsolete = {});
 
 /// A new folder inside `parent`, removed with its contents when this goes out of scope.
 class ScratchFolder {

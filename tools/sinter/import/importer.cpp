@@ -108,6 +108,13 @@ class Importer {
     return std::move(result_);
   }
 
+  void trace(const Tracer& tracer) && {
+    tracer_ = &tracer;
+    Scope scope{nullptr, nullptr, model_->opset};
+    add_inputs(scope);
+    run_graph(model_->graph, scope);
+  }
+
  private:
   TermList& terms() const { return *result_.terms; }
 
@@ -154,10 +161,23 @@ class Importer {
         scope.values[name] = {};
       }
     }
-    for (const onnx::Node* node : order) run_node(with_attributes_of(scope.call, *node), scope);
+    for (const onnx::Node* node : order) {
+      run_node(with_attributes_of(scope.call, *node), scope);
+      if (tracer_ != nullptr && scope.depth == 0) show_tracer(*node, scope);
+    }
     Terms results;
     for (const std::string& name : outputs) results.push_back(look_up(name, scope, "output " + quote(name)));
     return results;
+  }
+
+  void show_tracer(const onnx::Node& node, Scope& scope) {
+    Terms inputs;
+    Terms outputs;
+    for (const std::string& name : node.inputs) inputs.push_back(look_up(name, scope, ""));
+    for (const std::string& name : node.outputs) outputs.push_back(scope.values.at(name));
+    (*tracer_)(node, inputs, outputs, terms());
+    for (std::size_t i = 0; i < outputs.size(); ++i) scope.values[node.outputs[i]] = outputs[i];
+    problems_ = {};  // Nobody will read them, and a long list is slow to add to.
   }
 
   Term look_up(const std::string& name, const Scope& scope, const std::string& where) {
@@ -198,7 +218,7 @@ class Importer {
 
   Term stored(const onnx::StoredTensor& tensor, const std::string& name) {
     // Widening is sound only where no arithmetic is done in the stored type.
-    require(onnx::element_for(tensor.data_type) || read_only_by(name, {"Cast"}),
+    require(onnx::element_for(tensor.data_type) || read_only_by(name, {"Cast"}) || tracer_ != nullptr,
             "unsupported type " + name_of(tensor.data_type) + " (supported: float32, int32, int64, bool)");
     const Array array = tensor.load(model_->folder);
     const bool is_quantized = !onnx::element_for(tensor.data_type) && array.type.shape.size() > 1;
@@ -335,6 +355,7 @@ class Importer {
 
   const onnx::Model* model_;
   const Pins* pins_;
+  const Tracer* tracer_ = nullptr;
   Readers readers_;
   Problems problems_;
   Translation result_;
@@ -346,5 +367,9 @@ class Importer {
 }  // namespace
 
 Translation translate(const onnx::Model& model, const Pins& pins) { return Importer(model, pins).run(); }
+
+void trace(const onnx::Model& model, const Pins& pins, const Tracer& tracer) {
+  Importer(model, pins).trace(tracer);
+}
 
 }  // namespace sinter::tool

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,5 +32,13 @@ struct Translation {
 
 /// Throws an ImportError that lists everything in the way.
 Translation translate(const onnx::Model& model, const Pins& pins);
+
+/// Sees each node of the main graph in running order, with a term for each input and output. Those that could
+/// not be translated are empty, and it may put terms of its own in `outputs` for later nodes to read.
+using Tracer =
+    std::function<void(const onnx::Node& node, const Terms& inputs, Terms& outputs, TermList& terms)>;
+
+/// Translates as much as it can, for the sake of the shapes. Stored tensors of any type are widened.
+void trace(const onnx::Model& model, const Pins& pins, const Tracer& tracer);
 
 }  // namespace sinter::tool

@@ -7,9 +7,6 @@
 
 namespace sinter::tool {
 
-namespace {
-
-/// A node's inputs, and whatever its nested graphs take from outside.
 std::set<std::string> names_read_by(const onnx::Node& node) {
   std::set<std::string> names(node.inputs.begin(), node.inputs.end());
   for (const onnx::Attribute& attribute : node.attributes) {
@@ -26,6 +23,8 @@ std::set<std::string> names_read_by(const onnx::Node& node) {
   }
   return names;
 }
+
+namespace {
 
 using Ids = std::vector<std::size_t>;
 

@@ -12,6 +12,9 @@
 
 namespace sinter::tool {
 
+/// A node's inputs, and whatever its nested graphs take from outside.
+std::set<std::string> names_read_by(const onnx::Node& node);
+
 /// The nodes that the outputs depend on, each after those it reads, and otherwise in the file's order.
 /// Reports cycles and values that are defined twice.
 std::vector<const onnx::Node*> running_order(const std::vector<onnx::Node>& nodes,

@@ -34,9 +34,10 @@ Terms pending_for(Term root) {
 Tensor compute(Term term) {
   if (term.is_empty()) return Tensor(term.type());
   if (const std::optional<Array>& stored = term->stored) return {term.type(), stored->data()};
-  require(term->op != nullptr, "a value that must be constant comes from " +
-                                   term->spelling.pattern.substr(0, term->spelling.pattern.find('(')) +
-                                   ", which is not folded");
+  if (term->op == nullptr)
+    throw NotFolded("a value that must be constant comes from " +
+                    term->spelling.pattern.substr(0, term->spelling.pattern.find('(')) +
+                    ", which is not folded");
   Tensors operands;
   for (const Term operand : term->operands) operands.push(&operand.value());
   Tensor result = reference::evaluate(*term->op, term->attributes, operands);

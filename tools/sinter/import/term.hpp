@@ -109,6 +109,11 @@ struct NeedsShape : Error {
   std::vector<Extent> extents;
 };
 
+/// A value comes from a term that has a spelling, but no op to compute it.
+struct NotFolded : Error {
+  using Error::Error;
+};
+
 /// A `sn::dim`, or with a bound, a `sn::extent_from`.
 struct Symbol {
   std::string name;

@@ -39,6 +39,7 @@ enum class DataType : std::int32_t {
   int16 = 5,
   int32 = 6,
   int64 = 7,
+  string = 8,
   boolean = 9,
   float16 = 10,
   float64 = 11,
@@ -47,8 +48,10 @@ enum class DataType : std::int32_t {
 
 std::string name_of(DataType type);
 
-/// Bytes for each element in a file, for the types that can be read.
-Extent stored_width(DataType type);
+/// Bits for each element in a file, or 0 if that varies or is not known.
+Extent stored_bits(DataType type);
+
+inline Extent stored_width(DataType type) { return stored_bits(type) / 8; }
 
 /// The library's element type, if it has this one.
 std::optional<Element> element_for(DataType type);
@@ -67,6 +70,11 @@ struct StoredTensor {
 
   /// The elements, with any external data read from `folder`.
   Array load(const Path& folder) const;
+
+  /// What its elements take in a file, whatever their type.
+  double stored_bytes() const;
+  /// Its external data, as they are.
+  std::string read_external(const Path& folder) const;
 };
 
 struct Graph;
@@ -111,6 +119,7 @@ struct Graph {
   std::vector<StoredTensor> initializers;
   std::vector<ValueInfo> inputs;  ///< Without those that are also initialisers.
   std::vector<ValueInfo> outputs;
+  std::vector<ValueInfo> value_infos;  ///< What the file claims of other values.
 };
 
 struct Function {
@@ -130,6 +139,10 @@ struct Model {
 Model parse_model(std::string_view bytes);
 Model read_model(const Path& file);
 StoredTensor read_tensor(const Path& file);
+
+/// For messages from inside a model.
+StoredTensor parse_tensor(std::string_view message);
+ValueInfo parse_value_info(std::string_view message);
 
 /// Throws if the bytes are a file that is often downloaded in place of the real one.
 void refuse_placeholder(std::string_view bytes);

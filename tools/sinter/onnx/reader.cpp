@@ -3,77 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include <protozero/pbf_reader.hpp>
-
 #include "host/text.hpp"
+#include "onnx/field.hpp"
 #include "onnx/model.hpp"
 
 namespace sinter::tool::onnx {
 
 namespace {
 
-using protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
 constexpr int deepest_graph = 64;
-
-/// A message's current field. protozero only asserts wire types, so they are checked here.
-class Field {
- public:
-  explicit Field(std::string_view message) : reader_(message.data(), message.size()) {}
-
-  bool next() {
-    if (pending_) reader_.skip();
-    pending_ = reader_.next();
-    return pending_;
-  }
-
-  unsigned number() const { return reader_.tag(); }
-  Extent integer() { return take(Wire::varint).get_int64(); }
-  std::string text() { return std::string(bytes()); }
-
-  std::string_view bytes() {
-    const protozero::data_view view = take(Wire::length_delimited).get_view();
-    return {view.data(), view.size()};
-  }
-
-  /// A repeated number may be packed or not.
-  void append(std::vector<Extent>& to) {
-    if (!packed()) {
-      to.push_back(integer());
-      return;
-    }
-    for (const Extent value : take(Wire::length_delimited).get_packed_int64()) to.push_back(value);
-  }
-
-  void append(std::vector<float>& to) {
-    if (!packed()) {
-      to.push_back(take(Wire::fixed32).get_float());
-      return;
-    }
-    for (const float value : take(Wire::length_delimited).get_packed_float()) to.push_back(value);
-  }
-
-  void append(std::vector<double>& to) {
-    if (!packed()) {
-      to.push_back(take(Wire::fixed64).get_double());
-      return;
-    }
-    for (const double value : take(Wire::length_delimited).get_packed_double()) to.push_back(value);
-  }
-
- private:
-  bool packed() const { return reader_.wire_type() == Wire::length_delimited; }
-
-  pbf_reader& take(Wire expected) {
-    if (reader_.wire_type() != expected) throw protozero::unknown_pbf_wire_type_exception();
-    pending_ = false;
-    return reader_;
-  }
-
-  pbf_reader reader_;
-  bool pending_ = false;
-};
 
 template <class T>
 void append_bytes(std::string& bytes, const std::vector<T>& values, std::size_t width = sizeof(T)) {
@@ -87,34 +25,6 @@ std::pair<std::string, std::string> parse_entry(std::string_view message) {
     if (field.number() == 2) entry.second = field.text();
   }
   return entry;
-}
-
-StoredTensor parse_tensor(std::string_view message) {
-  StoredTensor tensor;
-  std::string bytes;
-  std::vector<float> floats;
-  std::vector<double> doubles;
-  std::vector<Extent> integers;
-  for (Field field(message); field.next();) {
-    switch (field.number()) {
-      case 1: field.append(tensor.dims); break;
-      case 2: tensor.data_type = static_cast<DataType>(field.integer()); break;
-      case 4: field.append(floats); break;
-      case 5:
-      case 7: field.append(integers); break;
-      case 8: tensor.name = field.text(); break;
-      case 9: bytes = field.text(); break;
-      case 10: field.append(doubles); break;
-      case 13: tensor.external.insert(parse_entry(field.bytes())); break;
-      case 14: tensor.is_external = field.integer() == 1; break;
-      default: break;
-    }
-  }
-  append_bytes(bytes, floats);
-  append_bytes(bytes, doubles);
-  append_bytes(bytes, integers, static_cast<std::size_t>(stored_width(tensor.data_type)));
-  tensor.bytes = std::make_shared<const std::string>(std::move(bytes));
-  return tensor;
 }
 
 /// Only far enough to name it in a message.
@@ -144,25 +54,6 @@ void parse_tensor_type(std::string_view message, ValueInfo& info) {
     for (Field dimension(field.bytes()); dimension.next();)
       if (dimension.number() == 1) shape.push_back(parse_dimension(dimension.bytes()));
   }
-}
-
-ValueInfo parse_value_info(std::string_view message) {
-  ValueInfo info;
-  for (Field field(message); field.next();) {
-    if (field.number() == 1) info.name = field.text();
-    if (field.number() != 2) continue;
-    for (Field type(field.bytes()); type.next();) {
-      switch (type.number()) {
-        case 1: parse_tensor_type(type.bytes(), info); break;
-        case 4: info.container = "sequence"; break;
-        case 5: info.container = "map"; break;
-        case 8: info.container = "sparse tensor"; break;
-        case 9: info.container = "optional"; break;
-        default: break;
-      }
-    }
-  }
-  return info;
 }
 
 Graph parse_graph(std::string_view message, int depth);
@@ -222,6 +113,7 @@ Graph parse_graph(std::string_view message, int depth) {
       case 5: graph.initializers.push_back(parse_tensor(field.bytes())); break;
       case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
       case 12: graph.outputs.push_back(parse_value_info(field.bytes())); break;
+      case 13: graph.value_infos.push_back(parse_value_info(field.bytes())); break;
       case 15: graph.initializers.push_back(parse_sparse_tensor(field.bytes())); break;
       default: break;
     }
@@ -302,6 +194,54 @@ void refuse_other_formats(std::string_view bytes) {
 }
 
 }  // namespace
+
+StoredTensor parse_tensor(std::string_view message) {
+  StoredTensor tensor;
+  std::string bytes;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<Extent> integers;
+  for (Field field(message); field.next();) {
+    switch (field.number()) {
+      case 1: field.append(tensor.dims); break;
+      case 2: tensor.data_type = static_cast<DataType>(field.integer()); break;
+      case 4: field.append(floats); break;
+      case 5:
+      case 7: field.append(integers); break;
+      case 8: tensor.name = field.text(); break;
+      case 9: bytes = field.text(); break;
+      case 10: field.append(doubles); break;
+      case 13: tensor.external.insert(parse_entry(field.bytes())); break;
+      case 14: tensor.is_external = field.integer() == 1; break;
+      default: break;
+    }
+  }
+  append_bytes(bytes, floats);
+  append_bytes(bytes, doubles);
+  append_bytes(bytes, integers,
+               std::min(sizeof(Extent), static_cast<std::size_t>(stored_width(tensor.data_type))));
+  tensor.bytes = std::make_shared<const std::string>(std::move(bytes));
+  return tensor;
+}
+
+ValueInfo parse_value_info(std::string_view message) {
+  ValueInfo info;
+  for (Field field(message); field.next();) {
+    if (field.number() == 1) info.name = field.text();
+    if (field.number() != 2) continue;
+    for (Field type(field.bytes()); type.next();) {
+      switch (type.number()) {
+        case 1: parse_tensor_type(type.bytes(), info); break;
+        case 4: info.container = "sequence"; break;
+        case 5: info.container = "map"; break;
+        case 8: info.container = "sparse tensor"; break;
+        case 9: info.container = "optional"; break;
+        default: break;
+      }
+    }
+  }
+  return info;
+}
 
 void refuse_placeholder(std::string_view bytes) {
   require(!bytes.starts_with("version https://git-lfs"),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include <sinter/io/stored.hpp>
@@ -46,27 +47,6 @@ std::optional<std::uint64_t> external_number(const StoredTensor& tensor, const s
   return number;
 }
 
-std::string read_external(const StoredTensor& tensor, const Path& folder, std::uint64_t expected) {
-  require(tensor.external.contains("location"), "its external data has no location");
-  const std::string& location = tensor.external.at("location");
-  const Path root = fs::weakly_canonical(folder);
-  const Path file = fs::weakly_canonical(root / location);  // Follows links, so that none leads out.
-  const Path inside = file.lexically_relative(root);
-  require(Path(location).is_relative() && location.find('\0') == std::string::npos && !inside.empty() &&
-              *inside.begin() != "..",
-          "its external data " + quote(location) +
-              " lies outside the model's folder, or is a link that leads out of it");
-  require(fs::is_regular_file(file), "its external data file " + quote(location) + " is missing");
-  constexpr std::uint64_t telling = 64;
-  try {
-    refuse_placeholder(read_file(file, 0, std::min<std::uint64_t>(fs::file_size(file), telling)));
-  } catch (const Error& error) {
-    throw Error("its external data " + quote(location) + ": " + error.what());
-  }
-  return read_file(file, external_number(tensor, "offset").value_or(0),
-                   external_number(tensor, "length").value_or(expected));
-}
-
 template <class From, class To>
 To numeric(From value) {
   return static_cast<To>(value);
@@ -99,10 +79,11 @@ std::string widened(DataType type, const std::string& bytes) {
 
 }  // namespace
 
-Extent stored_width(DataType type) {
-  if (type == DataType::int64 || type == DataType::float64) return 8;
-  if (type == DataType::int32 || type == DataType::float32) return 4;
-  return type == DataType::boolean || type == DataType::int8 || type == DataType::uint8 ? 1 : 2;
+Extent stored_bits(DataType type) {
+  static constexpr Extent bits[] = {0,  32,  8,  8, 16, 16, 32, 64, 0, 8, 16, 64, 32, 64,
+                                    64, 128, 16, 8, 8,  8,  8,  4,  4, 4, 8,  2,  2};
+  const auto number = static_cast<std::uint32_t>(type);
+  return number < std::size(bits) ? bits[number] : 0;
 }
 
 std::string name_of(DataType type) {
@@ -134,13 +115,41 @@ std::optional<Element> widened_element_for(DataType type) {
   return element_for(type);
 }
 
+double StoredTensor::stored_bytes() const {
+  auto bits = static_cast<double>(stored_bits(data_type));
+  for (const Extent extent : dims) bits *= static_cast<double>(extent);
+  require(bits >= 0 && bits < 0x1p53, "the tensor " + quote(name) + " has impossible extents");
+  return std::ceil(bits / 8);
+}
+
+std::string StoredTensor::read_external(const Path& folder) const {
+  require(external.contains("location"), "its external data has no location");
+  const std::string& location = external.at("location");
+  const Path root = fs::weakly_canonical(folder);
+  const Path file = fs::weakly_canonical(root / location);  // Follows links, so that none leads out.
+  const Path inside = file.lexically_relative(root);
+  require(Path(location).is_relative() && location.find('\0') == std::string::npos && !inside.empty() &&
+              *inside.begin() != "..",
+          "its external data " + quote(location) +
+              " lies outside the model's folder, or is a link that leads out of it");
+  require(fs::is_regular_file(file), "its external data file " + quote(location) + " is missing");
+  constexpr std::uint64_t telling = 64;
+  try {
+    refuse_placeholder(read_file(file, 0, std::min<std::uint64_t>(fs::file_size(file), telling)));
+  } catch (const Error& error) {
+    throw Error("its external data " + quote(location) + ": " + error.what());
+  }
+  return read_file(file, external_number(*this, "offset").value_or(0),
+                   external_number(*this, "length").value_or(static_cast<std::uint64_t>(stored_bytes())));
+}
+
 Array StoredTensor::load(const Path& folder) const {
   require(!is_sparse, "sparse tensors are not supported");
   const std::optional<Element> element = widened_element_for(data_type);
   if (!element) throw Error("unsupported type " + name_of(data_type));
   Array array{{*element, checked_shape(dims)}, bytes};
   const auto expected = static_cast<std::size_t>(array.type.shape.size() * stored_width(data_type));
-  if (is_external) array.bytes = std::make_shared<const std::string>(read_external(*this, folder, expected));
+  if (is_external) array.bytes = std::make_shared<const std::string>(read_external(folder));
   require(array.bytes->size() == expected, "it holds " + counted(array.bytes->size(), "byte") + ", but " +
                                                name_of(data_type) + to_string(array.type.shape) + " takes " +
                                                std::to_string(expected));

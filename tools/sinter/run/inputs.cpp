@@ -44,6 +44,36 @@ Sizes parse_sizes(const Generated& model, const std::vector<std::string>& flags)
 
 }  // namespace
 
+bool same(const Array& a, const Array& b) { return a.type == b.type && *a.bytes == *b.bytes; }
+
+const std::string* first_misfit(const Pins& pins, const Arrays& inputs) {
+  for (const auto& [name, array] : inputs) {
+    if (pins.shapes.contains(name) && !fits(array.type.shape, pins.shapes.at(name))) return &name;
+    if (pins.values.contains(name) && !same(pins.values.at(name), array)) return &name;
+  }
+  return nullptr;
+}
+
+Generated generate_for(const onnx::Model& model, const Arrays& inputs, Pins& pins,
+                       std::vector<std::string>& forced) {
+  for (;;) {
+    try {
+      return generate(translate(model, pins));
+    } catch (const ImportError& error) {
+      for (const std::string& name : error.inputs_to_pin) {
+        if (pins.states.contains(name)) throw;
+        pins.values[name] = inputs.at(name);
+      }
+      if (!error.inputs_to_pin.empty()) continue;
+      if (error.shapes_to_pin.empty()) throw;
+      for (const std::string& name : error.shapes_to_pin) {
+        pins.shapes[name] = dimensions_of(inputs.at(name).type.shape);
+        forced.push_back(name);
+      }
+    }
+  }
+}
+
 bool accepts(const Generated& model, const Arrays& inputs) {
   return std::ranges::all_of(inputs_and_states(model), [&](const GeneratedPort& port) {
     return can_take(port.type, inputs.at(port.onnx_name).type);
@@ -70,9 +100,6 @@ void raise_maxima(const Generated& model, const Arrays& inputs, Sizes& maxima) {
 }
 
 Arrays seeded_inputs(const Generated& model, const std::vector<std::string>& size_flags, bool may_guess) {
-  // A batch is small, and an image large enough for five halvings.
-  constexpr Extent first_axis = 2;
-  constexpr Extent other_axes = 32;
   Sizes sizes = parse_sizes(model, size_flags);
   std::string missing;
   Arrays arrays;
@@ -81,7 +108,7 @@ Arrays seeded_inputs(const Generated& model, const std::vector<std::string>& siz
     std::vector<Extent> extents(port.type.shape.begin(), port.type.shape.end());
     for (Extent& extent : extents) {
       if (!is_dynamic(extent)) continue;
-      const Extent guess = &extent == extents.data() ? first_axis : other_axes;
+      const Extent guess = guessed_extent(static_cast<std::size_t>(&extent - extents.data()));
       const auto [entry, is_new] = sizes.emplace(model.symbols.at(extent), is_state ? 0 : guess);
       if (is_new && !is_state) missing += " --size " + printable(entry->first) + "=N";
       extent = entry->second;

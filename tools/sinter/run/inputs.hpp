@@ -10,6 +10,19 @@ namespace sinter::tool {
 /// By symbol.
 using Sizes = std::map<std::string, Extent>;
 
+/// For a dynamic axis that has no size. A batch is small, and an image large enough for five halvings.
+constexpr Extent guessed_extent(std::size_t axis) { return axis == 0 ? 2 : 32; }
+
+bool same(const Array& a, const Array& b);
+
+/// The first input that is not as pinned, or null.
+const std::string* first_misfit(const Pins& pins, const Arrays& inputs);
+
+/// Takes from `inputs` each value, and failing that each shape, that the importer asks to have pinned. Those
+/// whose shapes it took are added to `forced`.
+Generated generate_for(const onnx::Model& model, const Arrays& inputs, Pins& pins,
+                       std::vector<std::string>& forced);
+
 /// Whether each input and state has an array of its element type, rank and static extents.
 bool accepts(const Generated& model, const Arrays& inputs);
 
