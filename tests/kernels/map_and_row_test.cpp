@@ -24,6 +24,12 @@ TEST_CASE("a map reads strided and broadcast operands") {
                          relu(sn::slice<2, -1, sn::to_end, -3>(x)), data<5, 1> * matrix<7>)) == "ok");
 }
 
+TEST_CASE("a large map runs vectors abreast, and turns an operand that lies across the others") {
+  constexpr auto x = data<2, 35, 133>;
+  constexpr auto y = data<2, 133, 35>;
+  CHECK(guarded(model_of(sn::inputs(x, y), tanh(x) * x, transpose(y) - x, exp(transpose(x) * y))) == "ok");
+}
+
 TEST_CASE("copies rearrange, repeat and join") {
   constexpr auto x = data<3, lanes + 2, (2 * lanes) + 1>;
   constexpr auto small = data<3, 5>;

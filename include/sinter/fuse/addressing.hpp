@@ -198,6 +198,19 @@ constexpr void request_places(Nodes graph, const Membership* members, Place* pla
   NodeId last_read = no_node;
   for (NodeId id = 0; algebra.enabled() && id < static_cast<int>(graph.size()); ++id)
     if (nodes[id].is<ops::ReadExtent>()) last_read = id;
+  // A map whose operands lie along different axes has to turn one of them anyway.
+  const auto reads_along = [&](NodeId id, int axis) {
+    const NodeId group = members[id].leader;
+    if (group == no_node || members[group].kind != KernelKind::map || members[group].is_prologue)
+      return false;
+    for (NodeId member = members[group].first; member != no_node; member = members[member].next)
+      for (const NodeId operand : nodes[member].operands)
+        if (members[operand].leader != group && !nodes[operand].constant &&
+            nodes[operand].type == nodes[id].type &&
+            contiguous_axis(places[operand].layout, nodes[id].type.shape.rank) == axis)
+          return true;
+    return false;
+  };
   const auto request = [&](NodeId id, const Place& wanted, Hash loop) {
     const Node& node = nodes[id];
     const int rank = node.type.shape.rank;
@@ -210,7 +223,7 @@ constexpr void request_places(Nodes graph, const Membership* members, Place* pla
     const int wanted_axis = contiguous_axis(wanted.layout, rank);
     const bool suits = wanted_axis == contiguous_axis(places[id].layout, rank) ||
                        (node.kind != OpKind::index && (wanted_axis < 0 || node.type.shape.size() <= 16));
-    if (!suits && node.kind != OpKind::view) return;
+    if (!suits && node.kind != OpKind::view && !reads_along(id, wanted_axis)) return;
     granted.data[id] = true;
     places[id] = wanted;
   };

@@ -45,15 +45,17 @@ SINTER_INLINE Pack<Isa> saturating_ratio(Pack<Isa> x, float limit, const float (
 
 }  // namespace detail
 
-/// May be zero below -86.99, where the true value is under 1.7e-38.
+/// `exp` is exactly zero below this.
+inline constexpr float exp_vanishes = -87.5F;
+
+/// `exp` for an argument that is at most 88 or NaN, as a softmax has.
 template <class Isa>
-SINTER_INLINE Pack<Isa> exp(Pack<Isa> x) {
+SINTER_INLINE Pack<Isa> bounded_exp(Pack<Isa> x) {
   namespace fit = detail::fit;
   if constexpr (detail::has_tables<Isa>) {
     constexpr float smallest_normal_result = -87.33F;
-    const Pack<Isa> bounded = detail::at_most(x, detail::exp_overflows);
-    const auto n = detail::nearest<32, 0>(bounded, fit::inverse_log2);
-    const Pack<Isa> rest = detail::subtract_multiple(bounded, n.value, fit::log2_fused_parts);
+    const auto n = detail::nearest<32, 0>(x, fit::inverse_log2);
+    const Pack<Isa> rest = detail::subtract_multiple(x, n.value, fit::log2_fused_parts);
     const Pack<Isa> step = detail::look_up<Isa>(fit::exp2_steps, n.bits);
     const Pack<Isa> mantissa = fma(step * rest, detail::polynomial(rest, fit::expm1_in_step), step);
     return detail::times_power_of_two(mantissa, n.value, x < smallest_normal_result);
@@ -61,6 +63,12 @@ SINTER_INLINE Pack<Isa> exp(Pack<Isa> x) {
     const auto [half_scale, rest] = detail::reduce_exp<1>(x);
     return detail::paired_polynomial(rest, fit::twice_exp) * half_scale;
   }
+}
+
+/// May be zero below -86.99, where the true value is under 1.7e-38.
+template <class Isa>
+SINTER_INLINE Pack<Isa> exp(Pack<Isa> x) {
+  return bounded_exp(detail::has_tables<Isa> ? detail::at_most(x, detail::exp_overflows) : x);
 }
 
 template <class Isa>

@@ -77,7 +77,37 @@ SINTER_INLINE void shuffle_pairs(Pack<Isa>* rows) {
   }
 }
 
+/// Merges `Count` of `Rows` packs, from `First` on. In the end each has one lane, and before that several.
+template <int Rows, int First, int Count, class Isa, class Combine>
+SINTER_INLINE Pack<Isa> merge_rows(const Pack<Isa>* rows, Combine combine) {
+  constexpr int n = lanes<Isa>;
+  if constexpr (Count == 1) {
+    return rows[First];
+  } else {
+    // The order of the rows is the one that the shuffles of a transpose take.
+    constexpr int second = First + (Count == 2 ? 2 : (Count == 4 ? 1 : Count / 2));
+    const Pack<Isa> a = merge_rows<Rows, First, Count / 2, Isa>(rows, combine);
+    Pack<Isa> b = a;
+    if constexpr (second < Rows) b = merge_rows<Rows, second, Count / 2, Isa>(rows, combine);
+    if constexpr (Count <= 4) {
+      return combine(shuffle<interleave<n, 0>>(a, b, EachLane<Isa>{}),
+                     shuffle<interleave<n, 1>>(a, b, EachLane<Isa>{}));
+    } else {
+      return combine(shuffle<alternate_blocks<0>>(a, b, EachLane<Isa>{}),
+                     shuffle<alternate_blocks<1>>(a, b, EachLane<Isa>{}));
+    }
+  }
+}
+
 }  // namespace detail
+
+/// Lane i combines all lanes of `rows[i]`, for i below Rows. That takes three instructions a row, and
+/// reducing one row alone takes eight.
+template <int Rows, class Isa, class Combine>
+SINTER_INLINE Pack<Isa> reduce_each(const Pack<Isa>* rows, Combine combine) {
+  static_assert(0 < Rows && Rows <= lanes<Isa>);
+  return detail::merge_rows<Rows, 0, lanes<Isa>>(rows, combine);
+}
 
 template <class Isa>
 SINTER_INLINE float reduce_add(Pack<Isa> x) {

@@ -41,6 +41,13 @@ struct Segment {
   int registers[3]{};  ///< Floats, masks and integers.
   int cost = 0;
   int constants = 0;  ///< About how many registers its numbers and its ops' coefficients take.
+
+  /// On how many vectors to run it at once. Long code has independent work of its own, and would be slow to
+  /// compile.
+  constexpr int abreast(int machine_registers) const {
+    if (registers[2] > 0 || cost > 80) return 1;
+    return machine_registers >= 32 && cost <= 48 ? 4 : 2;
+  }
 };
 
 namespace detail {

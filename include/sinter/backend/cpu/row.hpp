@@ -29,6 +29,8 @@ struct Pass<RowValues, Sweep, Code<File, Totals...>, Chains> {
     if constexpr (S.across_lanes && !Sweep::empty) {
       SINTER_NO_UNROLL
       for (; at[row] < rows; ++at[row]) sweep<S, math::lanes<typename File::isa>>(pointers, at);
+      at[row] = 0;
+      (Totals::template finish_block<typename File::isa, Block>(pointers, at), ...);
     }
   }
 
@@ -55,12 +57,8 @@ struct Pass<RowValues, Sweep, Code<File, Totals...>, Chains> {
       at[last] = 0;
       if constexpr (count >= step * chains) {
         SINTER_NO_UNROLL
-        while (at[last] <= length - (step * chains)) {
-          unroll<chains>([&](int chain) SINTER_LAMBDA_INLINE {
-            Sweep::template run<N>(files[chain], pointers, at);
-            at[last] += step;
-          });
-        }
+        while (at[last] <= length - (step * chains))
+          Sweep::template run_abreast<N, last, step>(files, pointers, at);
       }
       if constexpr (chains > 1 && (is_dynamic(count) || count / step % chains != 0))
         for (; at[last] <= length - step; at[last] += step) Sweep::template run<N>(files[0], pointers, at);
@@ -73,7 +71,7 @@ struct Pass<RowValues, Sweep, Code<File, Totals...>, Chains> {
     }
     SINTER_UNROLL
     for (int chain = 1; chain < chains; ++chain) (Totals::merge(files[0], files[chain]), ...);
-    (Totals::template finish<N>(files[0], pointers, at), ...);
+    (Totals::template finish<N, S.nest.extent[S.row_loop]>(files[0], pointers, at, at[S.row_loop]), ...);
   }
 };
 
@@ -98,16 +96,16 @@ struct RowKernel {
 
 namespace detail {
 
-constexpr int chains_for(const Segment& sweep) {
+constexpr int chains_for(const Segment& sweep, const Target& target) {
   constexpr int light = 8;
-  if (sweep.registers[2] > 0 || sweep.cost > 3 * light) return 1;
-  return sweep.totals > 0 && sweep.cost <= light ? 4 : 2;
+  if (sweep.cost > light || sweep.registers[2] > 0) return sweep.abreast(target.registers);
+  return sweep.totals > 0 ? 4 : 2;
 }
 
 template <class Isa, class Lowered, int Number>
-using PassOf =
-    Pass<CodeOf<Isa, Lowered, 2 * Number>, CodeOf<Isa, Lowered, (2 * Number) + 1>,
-         TotalsOf<Isa, Lowered, (2 * Number) + 1>, chains_for(Lowered::value.segments[(2 * Number) + 1])>;
+using PassOf = Pass<CodeOf<Isa, Lowered, 2 * Number>, CodeOf<Isa, Lowered, (2 * Number) + 1>,
+                    TotalsOf<Isa, Lowered, (2 * Number) + 1>,
+                    chains_for(Lowered::value.segments[(2 * Number) + 1], target_for<Isa>)>;
 
 template <class Isa, class Lowered, int... Numbers>
 constexpr KernelFunction row_function(Indices<Numbers...> /*passes*/) {

@@ -52,6 +52,7 @@ class RowLowering {
     int last_use = -1;  ///< The last sweep that reads it.
     bool read_later = false;
     bool recomputed = false;
+    Extent room = -1;   ///< Where it waits in scratch, until another takes that over.
     Extent totals = 0;  ///< A reduction's, in scratch.
   };
 
@@ -161,7 +162,20 @@ class RowLowering {
     return strides;
   }
 
-  constexpr void keep(const Member& member) {
+  /// The room of a full value that this sweep reads for the last time, or -1. Reusing it spares L1.
+  constexpr Extent vacated_room(const Member& member) {
+    for (int i = 0; member.full && i < count_; ++i) {
+      Member& other = members_.data[i];
+      if (!other.full || other.room < 0 || other.last_use > member.pass ||
+          node(other).type.element != node(member).type.element)
+        continue;
+      if (other.last_use == member.pass) kernel_.value(other.id);
+      return std::exchange(other.room, -1);
+    }
+    return -1;
+  }
+
+  constexpr void keep(Member& member) {
     const Nest& nest = walk_.nest;
     Strides strides = row_value_strides();
     Extent size = across_lanes_ && member.full ? 1 : kernel_.target.lanes;
@@ -169,16 +183,38 @@ class RowLowering {
       strides.along[loop] = size;
       size = kernel_.rounded_up(times(size, nest.extent[loop]), kernel_.target.lanes);
     }
-    const Extent offset = kernel_.reserve(size, node(member).type.element);
     const RegisterId value = kernel_.value(member.id);
-    kernel_.store(value, kernel_.access(0, strides, offset));
-    kernel_.spill(member.id, offset, strides);
+    member.room = vacated_room(member);
+    if (member.room < 0) member.room = kernel_.reserve(size, node(member).type.element);
+    kernel_.store(value, kernel_.access(0, strides, member.room));
+    kernel_.spill(member.id, member.room, strides);
+  }
+
+  /// Whether it is exp(x - max(x)).
+  constexpr bool is_shifted_exp(const Member& member) const {
+    if (!node(member).is<ops::Exp>()) return false;
+    const Node& shifted = kernel_.node(node(member).operands[0]);
+    if (!shifted.is<ops::Sub>() || find(shifted.operands[1]) < 0) return false;
+    const Node& largest = kernel_.node(shifted.operands[1]);
+    return largest.is<ops::ReduceMax>() && largest.operands[0] == shifted.operands[0];
+  }
+
+  constexpr void emit_shifted_exp(const Member& member) {
+    const RegisterId shifted = kernel_.value(node(member).operands[0]);
+    kernel_.define(member.id, kernel_.emit({Instruction::Kind::apply,
+                                            kernel_.new_register(Element::f32),
+                                            {},
+                                            op_id<ShiftedExp>,
+                                            {},
+                                            1,
+                                            {shifted}},
+                                           node(member).op->cost));
   }
 
   constexpr void emit_row_values(int pass) {
     kernel_.begin(group_, walk_, row_loop_);
     for (int i = 0; i < count_; ++i) {
-      const Member& member = members_.data[i];
+      Member& member = members_.data[i];
       if (member.full || member.pass != pass) continue;
       const Element element = node(member).type.element;
       if (node(member).is<ops::Mean>() && reduces(member)) {
@@ -212,9 +248,10 @@ class RowLowering {
     kernel_.begin(group_, walk_, across_lanes_ ? walk_.nest.rank - 1 : row_loop_);
     if (pass == 1 && across_lanes_) emit_prefetches();
     for (int i = 0; i < count_; ++i) {
-      const Member& member = members_.data[i];
+      Member& member = members_.data[i];
       if (reduces(member) && member.pass == pass + 1) kernel_.value(node(member).operands[0]);
       if (!member.full || member.pass != pass) continue;
+      if (is_shifted_exp(member)) emit_shifted_exp(member);
       if (kernel_.plan.members[member.id].stored) kernel_.store(member.id);
       if (is_cached(member)) keep(member);
     }
@@ -222,7 +259,8 @@ class RowLowering {
       Member& member = members_.data[i];
       if (!reduces(member) || member.pass != pass + 1) continue;
       const Element element = node(member).type.element;
-      member.totals = kernel_.reserve(kernel_.target.lanes, element);
+      member.totals = kernel_.reserve(
+          (1 + (across_lanes_ ? walk_.nest.extent[row_loop_] : 0)) * kernel_.target.lanes, element);
       kernel_.emit(Instruction{Instruction::Kind::accumulate,
                                kernel_.new_register(element),
                                {0, member.totals, 1, row_value_strides()},

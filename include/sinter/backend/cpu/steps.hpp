@@ -199,16 +199,40 @@ struct Accumulate {
                                                                                         nullptr);
   }
 
-  template <int N, class File>
-  SINTER_INLINE static void finish(File& file, void* const* pointers, const Extent* at) {
-    if constexpr (AcrossLanes) {
+  /// Ends a row. In a block of enough rows, its lanes wait in scratch until `finish_block` combines all rows'
+  /// at once.
+  template <int N, int Rows, class File>
+  SINTER_INLINE static void finish(File& file, void* const* pointers, const Extent* at,
+                                   [[maybe_unused]] Extent row) {
+    constexpr int lanes = math::lanes<typename File::isa>;
+    if constexpr (waits<Rows>) {
+      math::store<lanes>(Result::template address<T>(pointers, at) - row + ((row + 1) * lanes),
+                         Total::in(file));
+    } else if constexpr (AcrossLanes) {
       *Result::template address<T>(pointers, at) = across(Total::in(file));
     } else {
       Store<Total, Result>::template run<N>(file, pointers, at);
     }
   }
 
+  /// `at` stands at the block's first row. Rows that a last block lacks give lanes that nobody reads.
+  template <class Isa, int Rows>
+  SINTER_INLINE static void finish_block([[maybe_unused]] void* const* pointers,
+                                         [[maybe_unused]] const Extent* at) {
+    if constexpr (waits<Rows>) {
+      constexpr int lanes = math::lanes<Isa>;
+      float* const totals = Result::template address<T>(pointers, at);
+      math::Pack<Isa> rows[Rows];
+      unroll<Rows>([&](Extent row)
+                       SINTER_LAMBDA_INLINE { rows[row] = math::load<Isa>(totals + ((row + 1) * lanes)); });
+      math::store<lanes>(totals, math::reduce_each<Rows>(rows, Combine{}));
+    }
+  }
+
  private:
+  template <int Rows>
+  static constexpr bool waits = AcrossLanes && std::same_as<T, float> && Rows >= 4;
+
   template <class Vector>
   SINTER_INLINE static T across(const Vector& totals) {
     if constexpr (!is_vector_type<T>) {
@@ -244,6 +268,30 @@ struct Code {
     [[maybe_unused]] File file;
     (Steps::template run<N>(file, pointers, at), ...);
   }
+
+  /// Runs at `Count` places that lie `Stride` apart along a loop, a step at a time for all of them, and moves
+  /// past them. A core's scheduler holds too few long chains to find that much independent work by itself.
+  template <int N, int Loop, Extent Stride, int Count>
+  SINTER_INLINE static void run_abreast([[maybe_unused]] File (&files)[Count],
+                                        [[maybe_unused]] void* const* pointers, Extent* at) {
+    (step_abreast<Steps, N, Loop, Stride>(files, pointers, at, IndicesBelow<Count>{}), ...);
+    at[Loop] += Count * Stride;
+  }
+
+ private:
+  template <class Step, int N, int Loop, Extent Stride, int... Is>
+  SINTER_INLINE static void step_abreast(File* files, void* const* pointers, Extent* at,
+                                         Indices<Is...> /*places*/) {
+    const Extent first = at[Loop];
+    ((at[Loop] = first + (Is * Stride), Step::template run<N>(files[Is], pointers, at)), ...);
+    at[Loop] = first;
+  }
+};
+
+/// The exponential of an element less the largest of its row.
+struct ShiftedExp {
+  static constexpr const char* name = "exp";
+  SINTER_INLINE auto operator()(auto x) const { return math::bounded_exp(x); }
 };
 
 /// a · b + c, and its two signed forms.
