@@ -90,5 +90,42 @@ TEST_CASE("windows stay inside their operand at its borders") {
             sn::max_pool<sn::Pooling{.size = 3, .stride = 2, .pad = 1}>(x))) == "ok");
 }
 
+TEST_CASE("windows read channels-last images in place, whatever their padding") {
+  using sn::Window;
+  constexpr sn::Extent c = lanes + 3;
+  constexpr auto last = data<2, 9, 17, c>;
+  constexpr auto x = sn::transpose<0, 3, 1, 2>(last);
+  constexpr auto signal = data<1, 1, 1003, c>;
+  CHECK(guarded(model_of(
+            sn::inputs(last, signal),
+            sn::conv2d<"a", c, 5, Window{.pad = {6, 1}, .pad_end = {0, 7}, .groups = c}>(x),
+            sn::conv2d<"b", c, {2, 3}, Window{.stride = {3, 2}, .pad = 1, .groups = c}>(x),
+            sn::conv2d<"c", c, 3, Window{.pad = 4, .dilation = {2, 5}, .groups = c}>(x),
+            sn::conv2d<"d", c, {1, 9}, Window{.pad = {0, 4}, .groups = c}>(sn::transpose<0, 3, 1, 2>(signal)),
+            sn::max_pool<sn::Pooling{.size = 2, .stride = 3, .pad = 1}>(x))) == "ok");
+}
+
+/// For each kernel, whether its weights are packed for a folded tile.
+template <class M>
+std::string folds(M /*model*/) {
+  std::string text;
+  for (const sn::Launch& launch : launches_of<M>)
+    for (const sn::Binding& binding : launch.bindings)
+      if (binding.packing.panel != 0) text += binding.packing.fold > 1 ? "y" : "n";
+  return text;
+}
+
+TEST_CASE("narrow products fold their depth into the lanes") {
+  constexpr auto x = data<2, 11, 67>;
+  constexpr auto last = data<1, 6, 9, 42>;
+  constexpr auto model =
+      model_of(sn::inputs(x, last), matmul(x, matrix<67, 2>) + matrix<2>, matmul(x, matrix<2, 67, lanes / 2>),
+               tanh(matmul(abs(x), matrix<67, 3 * lanes / 2>)), matmul(x, matrix<67, lanes>),
+               sn::conv2d<"a", lanes / 2, 3, sn::Window{.stride = 2, .pad = 1, .groups = 2}>(
+                   sn::transpose<0, 3, 1, 2>(last)));
+  CHECK(folds(model) == "yyyny");
+  CHECK(guarded(model) == "ok");
+}
+
 }  // namespace
 }  // namespace support

@@ -67,6 +67,9 @@ std::string guarded(M /*model*/, const std::vector<sn::Tensor>& inputs = sn::ran
   return run_guarded(sn::load<M>(weights).session().machine(), inputs, sn::reference_run<M>(weights, inputs));
 }
 
+template <class M>
+inline constexpr const auto& launches_of = sn::detail::Compiled<typename M::Source, sn::Cpu<>>::launches;
+
 inline constexpr sn::Extent lanes = sn::math::lanes<sn::math::NativeIsa>;
 
 /// An input that is named after its extents. `Nth` tells apart several of one shape.

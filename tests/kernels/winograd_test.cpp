@@ -15,7 +15,7 @@ constexpr auto channels_last(auto x) { return sn::transpose<0, 3, 1, 2>(x); }
 template <class M>
 std::string squares(M /*model*/) {
   std::string sides;
-  for (const sn::Launch& launch : sn::detail::Compiled<typename M::Source, sn::Cpu<>>::launches)
+  for (const sn::Launch& launch : launches_of<M>)
     if (launch.winograd != 0) sides += std::to_string(launch.winograd);
   return sides;
 }

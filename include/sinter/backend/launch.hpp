@@ -20,9 +20,13 @@ struct Packing {
   int depth_axes = 0;
   /// If set, it computes the `size()` floats from the row-major constant, in place of that copy.
   void (*arrange)(const float* from, const Packing& packing, float* to) = nullptr;
+  /// For such a function: the depth is made of runs, each of which is padded to a multiple of `fold`.
+  Extent run = 1;
+  Extent fold = 1;
 
   constexpr Extent size() const {
-    return panel == 0 ? shape.size() : shape.with(-1, round_up(shape[-1], panel)).size();
+    return panel == 0 ? shape.size()
+                      : shape.with(-1, round_up(shape[-1], panel)).size() / run * round_up(run, fold);
   }
 
   friend constexpr bool operator==(const Packing&, const Packing&) = default;

@@ -3,50 +3,10 @@
 // The kernel for matmul and convolution; see contract_lowering.hpp for its loops.
 
 #include <sinter/backend/cpu/contract_lowering.hpp>
+#include <sinter/backend/cpu/epilogue.hpp>
 #include <sinter/backend/cpu/map.hpp>
 
 namespace sinter::cpu {
-
-/// Runs an epilogue on a tile's sums, from the element at `at`. The tile has `Rows` rows and `Width` columns;
-/// where either is `some`, the argument says how many.
-template <class Isa, class Epilogue, int RowLoop, int Siblings, int Rows, Extent Width, int Wide>
-SINTER_INLINE void finish_tile(math::Pack<Isa> (*sums)[Wide], void* const* pointers, Extent* at,
-                               [[maybe_unused]] int rows = Rows, [[maybe_unused]] Extent width = Width) {
-  constexpr int lanes = math::lanes<Isa>;
-  const Extent first_row = at[RowLoop];
-  const Extent first_column = at[RowLoop + 1];
-  const auto finish = [&]<int N>(Extent r, Extent v) SINTER_LAMBDA_INLINE {
-    typename Epilogue::Registers file;
-    SINTER_UNROLL
-    for (int sibling = 0; sibling < Siblings; ++sibling)
-      file.reals[sibling] = sums[r][(Extent{sibling} * (Wide / Siblings)) + v];
-    at[RowLoop + 1] = first_column + (v * lanes);
-    Epilogue::template run<N>(file, pointers, at);
-  };
-  const auto finish_row = [&](int r) SINTER_LAMBDA_INLINE {
-    at[RowLoop] = first_row + r;
-    if constexpr (Width == some) {
-      for (Extent v = 0; v < width / lanes; ++v) finish.template operator()<lanes>(r, v);
-      at[tail] = width % lanes;
-      if (at[tail] != 0) finish.template operator()<some>(r, width / lanes);
-    } else {
-      if constexpr (Width >= lanes) {
-        SINTER_UNROLL
-        for (int v = 0; v < Width / lanes; ++v) finish.template operator()<lanes>(r, v);
-      }
-      if constexpr (Width % lanes != 0) finish.template operator()<Width % lanes>(r, Width / lanes);
-    }
-  };
-  if constexpr (Rows == some) {
-    SINTER_NO_UNROLL
-    for (int r = 0; r < rows; ++r) finish_row(r);
-  } else {
-    SINTER_UNROLL
-    for (int r = 0; r < Rows; ++r) finish_row(r);
-  }
-  at[RowLoop] = first_row;
-  at[RowLoop + 1] = first_column;
-}
 
 template <class Isa, ContractSpec S, class Epilogue, class Prologue>
 class ContractKernel {
@@ -56,29 +16,40 @@ class ContractKernel {
     Frame<S.counts.slots, S.counts.parameters> frame(operands, parameters, scratch);
     Extent* const at = frame.at();
     auto* const room = static_cast<float*>(frame.slots[0]);
-    for (Extent tile = begin; tile < end; ++tile) {
-      locate<S.nest>(tile, at);
-      const Extent last_line = block_end<S.nest, line>(at);
+    for (Extent tile = begin; tile < end;) {
+      locate<S.tiles>(tile, at);
+      const bool fresh = tile == begin || at[column] == 0;
+      const Extent first_line = at[line];
       const Extent first_row = at[row];
-      const Extent last_row = block_end<S.nest, row>(at);
+      Extent last_line = block_end<S.tiles, line>(at);
+      Extent last_row = block_end<S.tiles, row>(at);
+      tile += take_tiles(end - tile, last_line, last_row, at);
       // A last register tile that overlaps its neighbour may start before the block does.
       const Extent origin = at[row] = is_dynamic(rows) ? first_row : smaller(first_row, rows - height);
-      const float* a = left_operand(frame.slots, room, at, parameters, last_line, last_row,
-                                    tile == begin || at[column] == 0);
-      const float* b[S.tile.siblings];
-      right_operands(frame.slots, room, at, b);
-      Extent tiles_done = 0;
-      const auto compute = [&](Extent first, int count = height) SINTER_LAMBDA_INLINE {
-        at[row] = first;
-        product(a + ((first - origin) * get<S.tile.row_stride>(at)), b, ahead(b[0], tiles_done++), count,
-                frame.slots, at, parameters);
-      };
+      const float* const block = left_operand(frame.slots, room, at, parameters, last_line, last_row, fresh);
+      const Extent last_column = S.share == Share::block ? at[column] + 1 : get<columns>(at);
       SINTER_NO_UNROLL
-      for (; at[line] < last_line; ++at[line], a += get<S.line_stride>(at)) {
-        if constexpr (is_dynamic(rows)) {
-          for_each_uneven_tile<height>(first_row, last_row, compute);
-        } else {
-          for_each_tile<rows, height>(first_row, last_row, at, compute);
+      for (; at[column] < last_column; at[column] += panel) {
+        const float* a = block;
+        const float* b[S.tile.siblings];
+        right_operands(frame.slots, room, at, b);
+        Extent tiles_done = 0;
+        const auto compute = [&](Extent first, int count = height) SINTER_LAMBDA_INLINE {
+          at[row] = first;
+          if constexpr (S.lines_ahead != 0)
+            prefetch_halo<S.halo, height * S.tile.row_stride>(operand(frame.slots, at),
+                                                              at[line] + get<S.lines_ahead>(at),
+                                                              first * get<S.tile.row_stride>(at), at);
+          product(a + ((first - origin) * get<S.tile.row_stride>(at)), b, ahead(b[0], tiles_done++), count,
+                  frame.slots, at, parameters);
+        };
+        SINTER_NO_UNROLL
+        for (at[line] = first_line; at[line] < last_line; ++at[line], a += get<S.line_stride>(at)) {
+          if constexpr (is_dynamic(rows)) {
+            for_each_uneven_tile<height>(first_row, last_row, compute);
+          } else {
+            for_each_tile<rows, height>(first_row, last_row, at, compute);
+          }
         }
       }
     }
@@ -94,6 +65,25 @@ class ContractKernel {
   static constexpr Extent columns = S.nest.extent[column];
   static constexpr int height = S.tile.rows;
   static constexpr Extent panel = S.nest.block[column];
+
+  /// Extends the current tile over those after it, up to a block. Returns how many it then stands for.
+  SINTER_INLINE static Extent take_tiles([[maybe_unused]] Extent most, [[maybe_unused]] Extent& last_line,
+                                         [[maybe_unused]] Extent& last_row,
+                                         [[maybe_unused]] const Extent* at) {
+    if constexpr (S.share == Share::line) {
+      last_line =
+          smaller(at[line] + smaller(most, get<S.nest.block[line]>(at)), get<S.nest.extent[line]>(at));
+      return last_line - at[line];
+    } else if constexpr (S.share == Share::strip) {
+      const Extent strips =
+          smaller(smaller(most, get<S.nest.block[row]>(at) / height), (rows - at[row]) / height);
+      last_row = at[row] + (strips * height);
+      if (rows - last_row < height) last_row = rows;
+      return strips;
+    } else {
+      return 1;
+    }
+  }
 
   /// One register tile of `count` rows, and its epilogue.
   SINTER_INLINE static void product(const float* a, const float* const* b, const float* next, int count,
@@ -141,6 +131,10 @@ class ContractKernel {
     }
   }
 
+  SINTER_INLINE static const float* operand(void* const* pointers, const Extent* at) {
+    return static_cast<const float*>(pointers[1]) + offset_at<S.a, column>(at);
+  }
+
   /// A's first element for the block, which is staged first if it is `fresh`.
   SINTER_INLINE static const float* left_operand(void** pointers, [[maybe_unused]] float* room, Extent* at,
                                                  [[maybe_unused]] const Extent* parameters,
@@ -157,7 +151,7 @@ class ContractKernel {
       at[column] = first_column;
       return staged;
     } else {
-      const float* from = static_cast<const float*>(pointers[1]) + offset_at<S.a, column>(at);
+      const float* from = operand(pointers, at);
       if constexpr (S.left == LeftOperand::in_place) {
         return from;
       } else {

@@ -11,8 +11,17 @@ namespace sinter::cpu {
 /// Where the register tile finds A.
 enum class LeftOperand : std::uint8_t { in_place, halo, prologue };
 
+/// What one of the kernel's tiles is. Consecutive lines or strips are run together, up to a block.
+enum class Share : std::uint8_t {
+  block,  ///< A block of the nest, which has one panel.
+  line,   ///< One line, with all the panels.
+  strip,  ///< The rows of a register tile, with all the panels. The last also takes the rows that are left.
+};
+
 struct ContractSpec {
   Nest nest;
+  Nest tiles;
+  Share share = Share::block;
   Tile tile{};
   Counts counts{};
   Extent first_b = 0;  ///< A is slot 1 unless a prologue computes it; the Bs follow.
@@ -20,6 +29,8 @@ struct ContractSpec {
   LeftOperand left = LeftOperand::in_place;
   Strides a{};
   Halo halo{};
+  Extent lines_ahead =
+      0;  ///< If not 0, each register tile asks for its share of the operand of a later line.
   Extent staged_offset = 0;  ///< Of the prologue's results, in scratch.
   Extent line_stride = 0;    ///< Of A, where the tile finds it.
 
@@ -35,15 +46,21 @@ struct ContractSpec {
 
 namespace detail {
 
-constexpr void choose_blocks(Lowering& kernel, Traversal& walk, ContractSpec& spec) {
+constexpr void choose_blocks(Lowering& kernel, Traversal& walk, ContractSpec& spec, bool linked = false) {
   const int rows = walk.nest.rank - 2;
   spec.tile.siblings = kernel.plan.members[kernel.task.node].siblings;
-  spec.tile = choose_tile(spec.tile, walk.nest.extent[rows], walk.nest.extent[rows + 1], kernel.target);
+  const bool constant = kernel.node(kernel.leader().operands[1]).constant;
+  const Extent passes = constant ? nominal(walk.nest.extent[rows - 1]) : 0;
+  spec.tile =
+      choose_tile(spec.tile, walk.nest.extent[rows], walk.nest.extent[rows + 1], kernel.target, passes);
+  if (constant)
+    spec.tile = choose_folding(spec.tile, walk.nest.extent[rows], walk.nest.extent[rows + 1], kernel.target);
   walk.nest.block[rows + 1] = Extent{spec.tile.vectors} * kernel.target.lanes;
   spec.tile.b_stride = walk.nest.block[rows + 1];
   kernel.summary.tile_rows = spec.tile.rows;
   kernel.summary.tile_columns = static_cast<int>(spec.tile.b_stride);
-  if (spec.left == LeftOperand::halo) {
+  if (spec.left == LeftOperand::halo || linked) {
+    if (spec.left != LeftOperand::halo) walk.nest.cover(rows - 1);
     walk.nest.cover(rows);
     return;
   }
@@ -54,6 +71,44 @@ constexpr void choose_blocks(Lowering& kernel, Traversal& walk, ContractSpec& sp
       larger(Target::l2_bytes / 2 / larger(nominal(spec.tile.total_depth()) * float_bytes, 1), fewest_rows);
   walk.nest.cut(rows, smaller(fitting, 4 * fewest_rows), spec.tile.rows);
   if (spec.left == LeftOperand::in_place) walk.nest.cut(rows - 1, fitting / walk.nest.covered(rows));
+}
+
+/// Threads share the rows where each can keep all the weights in its cache. Each then finds in it, too, the
+/// rows that it wrote in the kernel before.
+constexpr void choose_shares(const Lowering& kernel, ContractSpec& spec, bool linked) {
+  const Nest& nest = spec.tiles = spec.nest;
+  const int row = nest.rank - 2;
+  const Node& weights = kernel.node(kernel.leader().operands[1]);
+  if (!weights.constant) return;
+  const Extent columns = spec.nest.extent[row + 1];
+  const Extent rows = nest.extent[row];
+  const Extent enough = smaller(ceil_div(columns, nest.block[row + 1]), 7) + 1;
+  if (spec.tile.total_depth() * columns * spec.tile.siblings * float_bytes > Target::l2_bytes / 2 && !linked)
+    return;
+  const bool whole_rows = is_dynamic(rows) ? nest.block[row] == Nest::uncut : nest.block[row] >= rows;
+  if (linked || (whole_rows && nest.extent[row - 1] >= enough)) {
+    spec.share = Share::line;
+    spec.tiles.block[row - 1] = 1;
+  } else if (!is_dynamic(rows) && nest.block[row - 1] == 1 && rows / spec.tile.rows >= enough &&
+             spec.left != LeftOperand::halo) {
+    spec.share = Share::strip;
+    spec.tiles.extent[row] -= rows % spec.tile.rows;
+    spec.tiles.block[row] = spec.tile.rows;
+  }
+  if (spec.share != Share::block) spec.tiles.cover(row + 1);
+}
+
+/// How a constant [..., depth axes, columns] is packed for a tile.
+constexpr Packing packing_for(const Tile& tile, const Shape& shape, const Layout& source, int depth_axes,
+                              const Target& target) {
+  if (tile.fold == 1) return {shape, source, tile.b_stride, depth_axes};
+  return {shape,         source,   tile.spread * target.lanes / tile.fold, depth_axes, arrange_folded,
+          tile.depth[2], tile.fold};
+}
+
+/// The size of one of a batch of right operands, once it is packed.
+constexpr Extent packed_size(const Tile& tile, Extent columns, const Target& target) {
+  return packing_for(tile, {tile.total_depth(), columns}, {}, 1, target).size();
 }
 
 /// Emits the epilogue, which finds each product's sums in the first registers.
@@ -88,7 +143,7 @@ constexpr bool is_worth_prefetching(const Nest& nest, const Tile& tile) {
   const Extent rows = nest.covered(nest.rank - 2) * nest.covered(nest.rank - 3);
   return tile.siblings == 1 && rows >= 2 * Extent{tile.rows} &&
          nest.extent[nest.rank - 1] > nest.block[nest.rank - 1] &&
-         tile.total_depth() * nest.extent[nest.rank - 1] * float_bytes >= Target::l2_bytes / 2;
+         tile.total_depth() * nest.extent[nest.rank - 1] * float_bytes >= 2 * Target::l1_bytes;
 }
 
 /// The prologue covers [batch..., rows, depth] in the product's own loops, with depth in place of columns.
@@ -156,7 +211,8 @@ constexpr ContractSpec lower_matmul(Lowering& kernel) {
   spec.b = walk.strides(batches);
   const Extent panel = spec.tile.b_stride;
   if (constant) {
-    for (int loop = 0; loop < last; ++loop) spec.b.along[loop] *= depth * round_up(columns, panel);
+    for (int loop = 0; loop < last; ++loop)
+      spec.b.along[loop] *= packed_size(spec.tile, columns, kernel.target);
     spec.b.along[last] = depth;
     spec.prefetches = is_worth_prefetching(walk.nest, spec.tile);
     for (NodeId id = kernel.plan.members[group].first; id != no_node; id = kernel.plan.members[id].next) {
@@ -165,7 +221,8 @@ constexpr ContractSpec lower_matmul(Lowering& kernel) {
       const Shape& shape = kernel.shape(weight);
       const Layout stored =
           kernel.node(id).as<ops::MatMul>().matrix_layout(1, row_major(shape), shape.rank, rank);
-      kernel.bind(Binding{weight, 0, 0, {batch + Shape{depth, columns}, stored, panel, 1}});
+      kernel.bind(Binding{weight, 0, 0,
+                          packing_for(spec.tile, batch + Shape{depth, columns}, stored, 1, kernel.target)});
     }
   } else {
     kernel.bind(kernel.place(right));
@@ -188,7 +245,7 @@ constexpr ContractSpec lower_matmul(Lowering& kernel) {
   return spec;
 }
 
-constexpr ContractSpec lower_conv(Lowering& kernel) {
+constexpr ContractSpec lower_conv(Lowering& kernel, bool linked) {
   const Node& node = kernel.leader();
   const auto op = node.as<ops::Conv>();
   const NodeId x = node.operands[0];
@@ -221,7 +278,11 @@ constexpr ContractSpec lower_conv(Lowering& kernel) {
     spec.line_stride = times(strides[1], op.sweeps[0].stride);
     spec.tile.row_stride = times(strides[2], op.sweeps[1].stride);
   } else {
-    walk.push_merged(kernel.domain, {0, 2, 3}, kernel.layouts.data, kernel.layout_count, 2);
+    if (linked) {
+      for (const int axis : {0, 2, 3}) walk.push(axis, kernel.domain[axis]);
+    } else {
+      walk.push_merged(kernel.domain, {0, 2, 3}, kernel.layouts.data, kernel.layout_count, 2);
+    }
     spec.a = walk.strides(a);
     spec.line_stride = spec.a.along[walk.nest.rank - 2];
     spec.tile.row_stride = spec.a.along[walk.nest.rank - 1];
@@ -239,8 +300,16 @@ constexpr ContractSpec lower_conv(Lowering& kernel) {
     spec.tile.depth[i] = sum.nest.extent[i];
     spec.tile.depth_stride[i] = sum.strides(taps).along[i];
   }
-  choose_blocks(kernel, walk, spec);
+  choose_blocks(kernel, walk, spec, linked);
   kernel.bind(kernel.place(x));
+
+  // A first layer: a few planes, with little arithmetic for each element that has to be fetched.
+  constexpr Extent most_prefetched = 16;
+  if (spec.left == LeftOperand::halo && source.strides[3] == 1 &&
+      kernel.node(x).type.bytes() > Target::l2_bytes / 2 &&
+      w[1] * op.sweeps[0].stride * ceil_div(spec.tile.rows * op.sweeps[1].stride * float_bytes, cache_line) <=
+          most_prefetched)
+    spec.lines_ahead = walk.nest.block[2] = smaller(walk.nest.block[2], 8);
 
   spec.first_b = 2;
   const Extent depth = spec.tile.total_depth();
@@ -250,9 +319,10 @@ constexpr ContractSpec lower_conv(Lowering& kernel) {
     const Layout grouped{0,
                          {columns * stored.strides[0], stored.strides[order[0]], stored.strides[order[1]],
                           stored.strides[order[2]], stored.strides[0]}};
-    kernel.bind(
-        Binding{filter, 0, 0, {Shape{op.groups} + permuted(w, order) + Shape{columns}, grouped, panel, 3}});
-    spec.b.along[0] = depth * round_up(columns, panel);
+    kernel.bind(Binding{filter, 0, 0,
+                        packing_for(spec.tile, Shape{op.groups} + permuted(w, order) + Shape{columns},
+                                    grouped, 3, kernel.target)});
+    spec.b.along[0] = packed_size(spec.tile, columns, kernel.target);
     spec.b.along[last] = depth;
     spec.prefetches = is_worth_prefetching(walk.nest, spec.tile);
   } else {
@@ -272,12 +342,14 @@ constexpr ContractSpec lower_conv(Lowering& kernel) {
 
 }  // namespace detail
 
+template <bool Linked = false>
 constexpr ContractSpec lower_contract(Lowering& kernel) {
-  ContractSpec spec =
-      kernel.leader().kind == OpKind::conv ? detail::lower_conv(kernel) : detail::lower_matmul(kernel);
-  kernel.set_tiles(spec.nest);
-  kernel.pass(spec.nest, spec.tile, spec.a, spec.staged_offset, spec.line_stride, spec.b, spec.panel,
-              spec.panel_part_stride, spec.panel_offset);
+  ContractSpec spec = kernel.leader().kind == OpKind::conv ? detail::lower_conv(kernel, Linked)
+                                                           : detail::lower_matmul(kernel);
+  detail::choose_shares(kernel, spec, Linked);
+  kernel.set_tiles(spec.tiles);
+  kernel.pass(spec.nest, spec.tiles, spec.tile, spec.a, spec.staged_offset, spec.line_stride, spec.b,
+              spec.panel, spec.panel_part_stride, spec.panel_offset);
   spec.halo.pass_to(kernel);
   return spec;
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include <sinter/backend/cpu/attention.hpp>
+#include <sinter/backend/cpu/chain.hpp>
 #include <sinter/backend/cpu/index.hpp>
 #include <sinter/backend/cpu/row.hpp>
 #include <sinter/backend/cpu/window.hpp>
@@ -52,14 +53,63 @@ struct SourceOf {};
 template <class Source>
 struct SourceOf<Plan<Source>> : Source {};
 
+template <class Plan>
+concept AllowsWinograd = SourceOf<Plan>::winograd;
+
+template <class Plan>
+concept AllowsChains = SourceOf<Plan>::chains && Plan::view.formulas.empty();
+
 template <class Kernel, class Isa>
 constexpr int winograd_size() {
   using Plan = typename Kernel::plan;
-  if constexpr (Kernel::kind == KernelKind::contract && requires { requires SourceOf<Plan>::winograd; }) {
-    return static_cast<int>(
-        choose_winograd(Plan::nodes.data(), Plan::nodes[Kernel::task.node], target_for<Isa>).size);
+  if (Kernel::kind != KernelKind::contract || !AllowsWinograd<Plan>) return 0;
+  return static_cast<int>(
+      choose_winograd(Plan::nodes.data(), Plan::nodes[Kernel::task.node], target_for<Isa>).size);
+}
+
+template <class Plan, class Isa>
+inline constexpr auto links_of = [] {
+  std::array<ChainLink, Plan::task_count> links{};
+  if constexpr (AllowsChains<Plan>)
+    plan_chains(Plan::view, {Plan::tasks, links.size()}, AllowsWinograd<Plan>, target_for<Isa>, links.data());
+  return links;
+}();
+
+/// A convolution, a matmul or a pool.
+template <class Kernel, class Isa, Chaining Link = Chaining{}>
+constexpr Launch lower_sum() {
+  if constexpr (constexpr int size = winograd_size<Kernel, Isa>(); size != 0) {
+    using Lowered = LoweredBy<Kernel, Isa, lower_winograd<Isa, size>>;
+    return launch_with<Lowered>(WinogradKernel<Isa, Lowered::value.spec, CodeOf<Isa, Lowered, 0>>::run);
+  } else if constexpr (Kernel::kind == KernelKind::contract) {
+    using Lowered = LoweredBy<Kernel, Isa, lower_contract<Link.linked>>;
+    return launch_with<Lowered>(contract_function<Isa, Lowered>());
   } else {
-    return 0;
+    using Lowered = LoweredBy<Kernel, Isa, lower_window<Link>>;
+    return launch_with<Lowered>(window_function<Isa, Lowered>());
+  }
+}
+
+template <class Plan, class Isa, int First, class Sequence>
+struct ChainParts;
+
+template <class Plan, class Isa, int First, int... Is>
+struct ChainParts<Plan, Isa, First, Indices<Is...>> {
+  static constexpr std::array links{links_of<Plan, Isa>[First + Is]...};
+  static constexpr std::array launches{lower_sum<Kernel<Plan, First + Is>, Isa, links[Is].chaining()>()...};
+  static constexpr std::array operands{Plan::nodes[Plan::tasks[First + Is].node].operands[0]...};
+  static constexpr Extent images = Plan::nodes[operands[0]].type.shape[0];
+};
+
+template <class Isa, class Plan, int Index>
+constexpr Launch lower_linked(Kernel<Plan, Index> /*kernel*/) {
+  constexpr ChainLink link = links_of<Plan, Isa>[Index];
+  if constexpr (link.feeds_next) {
+    return {Absorbed::run, {}, Absorbed::tiles};
+  } else if constexpr (link.earlier > 0) {
+    return Chain<ChainParts<Plan, Isa, Index - link.earlier, IndicesBelow<link.earlier + 1>>>::launch();
+  } else {
+    return lower_sum<Kernel<Plan, Index>, Isa>();
   }
 }
 
@@ -81,16 +131,8 @@ struct Cpu {
     } else if constexpr (Kernel::kind == KernelKind::row) {
       using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_row>;
       return launch_with<Lowered>(cpu::row_function<Isa, Lowered>());
-    } else if constexpr (constexpr int size = cpu::detail::winograd_size<Kernel, Isa>(); size != 0) {
-      using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_winograd<Isa, size>>;
-      return launch_with<Lowered>(
-          cpu::WinogradKernel<Isa, Lowered::value.spec, cpu::CodeOf<Isa, Lowered, 0>>::run);
-    } else if constexpr (Kernel::kind == KernelKind::contract) {
-      using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_contract>;
-      return launch_with<Lowered>(cpu::contract_function<Isa, Lowered>());
-    } else if constexpr (Kernel::kind == KernelKind::window) {
-      using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_window>;
-      return launch_with<Lowered>(cpu::window_function<Isa, Lowered>());
+    } else if constexpr (Kernel::kind == KernelKind::contract || Kernel::kind == KernelKind::window) {
+      return cpu::detail::lower_linked<Isa>(Kernel{});
     } else if constexpr (Kernel::kind == KernelKind::attention) {
       using Lowered = cpu::LoweredBy<Kernel, Isa, cpu::lower_attention>;
       return launch_with<Lowered>(cpu::AttentionKernel<Isa, Lowered::value.spec>::run);

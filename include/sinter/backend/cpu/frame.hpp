@@ -51,6 +51,16 @@ SINTER_INLINE Extent get([[maybe_unused]] const Extent* at) {
   }
 }
 
+/// A pointer whose origin the optimiser cannot see, so that what lies near it is addressed by a displacement.
+/// GCC otherwise keeps a pointer for each row of a register tile, and spills them.
+template <class T>
+SINTER_INLINE T* pinned(T* pointer) {
+#if defined(__GNUC__)
+  __asm__("" : "+r"(pointer));
+#endif
+  return pointer;
+}
+
 /// As a count of lanes: the one in `at[tail]`.
 inline constexpr int some = 0;
 inline constexpr int tail = max_loops;

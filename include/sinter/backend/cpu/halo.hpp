@@ -7,6 +7,12 @@
 
 namespace sinter::cpu {
 
+/// What a chain asks of one of its kernels: that a tile be one row of an image.
+struct Chaining {
+  bool linked = false;
+  int ring = 0;  ///< If not 0, the operand's row y lies where row y % ring would.
+};
+
 struct Halo {
   Block row{};  ///< One row of the operand, with all its channels.
   Extent height = 0;
@@ -34,9 +40,13 @@ constexpr Halo plan_halo(Lowering& kernel, NodeId x, Extent channels, const ops:
                          const Shape& taps, bool may_stay_planar, Nest& nest, int rows, Extent budget) {
   const Layout source = kernel.place(x).layout;
   const Extent width = kernel.shape(x)[3];
-  const Extent padded_width = kernel.algebra.plus(width, sweeps[1].before + sweeps[1].after);
   const bool planar = channels == 1 || (may_stay_planar && source.strides[3] == 1);
   const Extent pixel = planar ? 1 : channels;
+  // A plane's rows are copied to the start of a vector.
+  const Extent lanes = planar ? kernel.target.lanes : 1;
+  const Extent shift = round_up(sweeps[1].before, lanes) - sweeps[1].before;
+  const Extent padded_width =
+      kernel.rounded_up(kernel.algebra.plus(width, sweeps[1].before + sweeps[1].after), lanes);
 
   Halo halo;
   halo.row = planar ? Block{channels, width, source.strides[1], source.strides[3], padded_width}
@@ -58,8 +68,8 @@ constexpr Halo plan_halo(Lowering& kernel, NodeId x, Extent channels, const ops:
   const Extent row_bytes = (is_dynamic(width) ? wide_row : padded_width) * channels * float_bytes;
   const Extent fitting = ((budget / larger(row_bytes, 1)) - halo.row_span) / halo.row_step;
   nest.cut(rows, larger(fitting + 1, 2 * halo.row_span));
-  halo.offset =
-      kernel.reserve(times(((nest.block[rows] - 1) * halo.row_step) + halo.row_span, halo.staged[1]));
+  const Extent size = times(((nest.block[rows] - 1) * halo.row_step) + halo.row_span, halo.staged[1]);
+  halo.offset = kernel.algebra.plus(kernel.reserve(kernel.algebra.plus(size, shift)), shift);
   return halo;
 }
 
@@ -81,6 +91,22 @@ SINTER_NOINLINE void stage_halo(const float* from, float* to, Extent first, Exte
     }
     copy_block<Isa, H.row>(from + (y * get<H.source_stride>(at)), to + get<H.left>(at), at);
   }
+}
+
+/// Asks for the elements that `Columns` columns of the operand, from `first` on, add to the window of output
+/// row `line`. Copying is quick only if it finds them in cache.
+template <Halo H, Extent Columns>
+SINTER_INLINE void prefetch_halo(const float* from, Extent line, Extent first, const Extent* at) {
+  const Extent y = (line * get<H.row_step>(at)) + get<H.row_span - H.row_step - H.top>(at);
+  if (y + get<H.row_step>(at) > get<H.height>(at) || y < 0) return;
+  const float* const corner = pinned(from + (y * get<H.source_stride>(at)) + first);
+  constexpr Extent per_line = cache_line / float_bytes;
+  constexpr int across = ceil_div(Columns, per_line);
+  unroll<H.lines * H.row_step * across>([&](int i) SINTER_LAMBDA_INLINE {
+    const Extent row = i / across;
+    math::prefetch(corner + (row / get<H.row_step>(at) * get<H.row.row_stride>(at)) +
+                   (row % get<H.row_step>(at) * get<H.source_stride>(at)) + (i % across * per_line));
+  });
 }
 
 constexpr bool is_padded(const ops::Sweep (&sweeps)[2]) {

@@ -43,10 +43,13 @@ struct Nest {
   /// Makes a tile cover all of a loop.
   constexpr void cover(int loop) { block[loop] = is_dynamic(extent[loop]) ? uncut : larger(extent[loop], 1); }
 
-  /// Makes a tile cover about `most` steps of a loop, in whole multiples and as evenly as it can.
+  /// Makes a tile cover about `most` steps of a loop, in whole multiples and as evenly as it can. What is
+  /// left for the last is no less than a multiple, so that no register tile reaches into another's block.
   constexpr void cut(int loop, Extent most, Extent multiple = 1) {
     const Extent count = is_dynamic(extent[loop]) ? larger(most, 1) : larger(extent[loop], 1);
     block[loop] = round_up(ceil_div(count, ceil_div(count, larger(most, multiple))), multiple);
+    while (!is_dynamic(extent[loop]) && block[loop] < count && (count - 1) % block[loop] + 1 < multiple)
+      block[loop] += multiple;
   }
 
   /// About how much of a loop one tile covers.

@@ -2,7 +2,7 @@
 
 // The register tile at the heart of matmul, convolution and attention, and the choice of its size.
 
-#include <sinter/backend/cpu/frame.hpp>
+#include <sinter/backend/cpu/folded_tile.hpp>
 #include <sinter/backend/cpu/target.hpp>
 #include <sinter/backend/launch.hpp>
 
@@ -17,6 +17,8 @@ struct Tile {
   int vectors = 1;
   int siblings = 1;
   int last_lanes = 0;  ///< Of B's last vector, if it may not be read whole.
+  int fold = 1;        ///< Lanes for each column; see folded_tile.hpp.
+  int spread = 0;      ///< The vectors that a row then takes until it is summed.
   Extent row_stride = 0;
   Extent depth[3]{1, 1, 1};  ///< The sum's loops, and A's stride along each.
   Extent depth_stride[3]{1, 1, 1};
@@ -32,7 +34,8 @@ struct Tile {
 
   /// Its sums, the shorter side's operands, and one of the other's.
   constexpr int registers(const Target& target) const {
-    return (rows * wide()) + (rows < wide() ? rows : wide()) + (target.fused_multiply_add ? 1 : 2);
+    const int across = fold > 1 ? spread : wide();
+    return (rows * across) + (rows < across ? rows : across) + (target.fused_multiply_add ? 1 : 2);
   }
 
   constexpr Tile with_rows(int count) const {
@@ -43,8 +46,8 @@ struct Tile {
 };
 
 /// Fills in the sizes that cover `rows` by `columns` in the fewest cycles, on a core that starts two FMAs and
-/// two loads a cycle.
-constexpr Tile choose_tile(Tile best, Extent rows, Extent columns, const Target& target) {
+/// two loads a cycle. If B is weights, `passes` says how often they are used once they have been fetched.
+constexpr Tile choose_tile(Tile best, Extent rows, Extent columns, const Target& target, Extent passes = 0) {
   constexpr Extent most_rows = 14;
   // Dynamic rows may be few, and then a tall tile reads B fewer times than a wide one.
   const int most_vectors = is_dynamic(rows) && best.siblings == 1 ? 3 : 8;
@@ -67,18 +70,58 @@ constexpr Tile choose_tile(Tile best, Extent rows, Extent columns, const Target&
     const bool in_l1 = panel_bytes <= Target::l1_bytes && rows > most_rows;
     const bool in_l2 = panel_bytes <= Target::l2_bytes || rows <= most_rows;
     const double fetching = wide * (in_l1 ? 0.5 : (in_l2 ? 0.1 : 0.2) * target.lanes);
+    // The first panel has to be waited for. The others arrive while the one before is in use.
+    constexpr Extent bytes_per_cycle = 12;
+    const double waiting = passes > 0 && rows > 2 * most_rows && panel_bytes > Target::l1_bytes
+                               ? static_cast<double>(panel_bytes - Target::l1_bytes) /
+                                     static_cast<double>(bytes_per_cycle * passes)
+                               : 0;
     for (tile.rows = 1; tile.rows <= row_limit && tile.registers(target) <= target.registers; ++tile.rows) {
       const int sums = tile.rows * wide;
       double step =
           static_cast<double>(larger(larger(sums, tile.rows + wide), 2 * Tile::latency / tile.chains())) / 2;
       step = (step < fetching ? fetching : step) + 0.2 + (0.06 * (tile.rows + wide));
       const double cost = static_cast<double>(ceil_div(rows, tile.rows) * ceil_div(vectors, tile.vectors)) *
-                          ((static_cast<double>(depth) * step) + sums + 10);
+                              ((static_cast<double>(depth) * step) + sums + 10) +
+                          waiting;
       if (least >= 0 && cost >= least) continue;
       least = cost;
       best = tile;
     }
   }
+  return best;
+}
+
+/// `plain` or a folded tile, whichever takes fewer cycles. Only constant weights can be arranged for one.
+constexpr Tile choose_folding(const Tile& plain, Extent rows, Extent columns, const Target& target) {
+  constexpr Extent most_vectors = 6;
+  const Extent run = plain.depth[2];
+  if (plain.siblings > 1 || plain.depth_stride[2] != 1 || is_dynamic(run) || rows < Tile::latency)
+    return plain;
+  const Extent runs = plain.depth[0] * plain.depth[1];
+  const Extent vectors = ceil_div(columns, target.lanes);
+  // In halves of a cycle for each row. A lone FMA waits for its load.
+  const auto step = [](Extent count) { return count == 1 ? 1.15 : static_cast<double>(count); };
+  double least = 0.9 * static_cast<double>(runs * run) * step(vectors);
+  Tile best = plain;
+  for (int fold = 2; fold <= target.lanes; fold *= 2) {
+    const Extent spread = ceil_div(columns * fold, target.lanes);
+    double cost =
+        static_cast<double>(runs * (ceil_div(run, fold) + (run % fold == 0 ? 0 : 1))) * step(spread);
+    for (Extent left = spread, lanes = fold; lanes > 1; lanes /= 2)
+      cost += 2 * static_cast<double>(left = ceil_div(left, 2));
+    if (spread > smaller(most_vectors, target.registers / 5) || cost >= least) continue;
+    least = cost;
+    best.fold = fold;
+    best.spread = static_cast<int>(spread);
+  }
+  if (best.fold == 1) return plain;
+  best.vectors = static_cast<int>(vectors);
+  const Extent most_rows = smaller((target.registers - 2 - best.spread) / best.spread, 8);
+  best.rows = static_cast<int>(is_dynamic(rows) ? most_rows : smaller(most_rows, rows));
+  for (int fewer = best.rows - 1; !is_dynamic(rows) && fewer * best.spread >= 2 * Tile::latency - 1; --fewer)
+    if (ceil_div(rows, fewer) * (2 * fewer + 1) < ceil_div(rows, best.rows) * (2 * best.rows + 1))
+      best.rows = fewer;
   return best;
 }
 
@@ -129,6 +172,7 @@ SINTER_INLINE void multiply_step(const float* a, Extent row_stride, const float*
 
 /// Computes a tile. If `Prefetch`, each step also asks for one cache line, from `ahead` on.
 template <class Isa, Tile T, bool Prefetch = false>
+  requires(T.fold == 1)
 SINTER_INLINE void multiply(const float* a, const float* const* b, math::Pack<Isa> (*sums)[T.wide()],
                             const Extent* at, [[maybe_unused]] const float* ahead = nullptr) {
   constexpr int rows = T.rows;
@@ -155,7 +199,8 @@ SINTER_INLINE void multiply(const float* a, const float* const* b, math::Pack<Is
   for (Extent outer = 0; outer < outer_depth; ++outer) {
     SINTER_NO_UNROLL
     for (Extent middle = 0; middle < middle_depth; ++middle) {
-      const float* line = a + (outer * get<T.depth_stride[0]>(at)) + (middle * get<T.depth_stride[1]>(at));
+      const float* line =
+          pinned(a + (outer * get<T.depth_stride[0]>(at)) + (middle * get<T.depth_stride[1]>(at)));
       if constexpr (T.depth[2] <= 3) {
         unroll<T.depth[2]>([&](int k) SINTER_LAMBDA_INLINE { step(line + (k * stride), 0); });
       } else {
@@ -180,6 +225,13 @@ SINTER_INLINE void multiply(const float* a, const float* const* b, math::Pack<Is
       parts[(chain - 1) / 2][i / wide][i % wide] += parts[chain][i / wide][i % wide];
     sums[i / wide][i % wide] = parts[0][i / wide][i % wide];
   }
+}
+
+template <class Isa, Tile T, bool Prefetch = false>
+  requires(T.fold > 1)
+SINTER_INLINE void multiply(const float* a, const float* const* b, math::Pack<Isa> (*sums)[T.wide()],
+                            const Extent* at, const float* /*ahead*/ = nullptr) {
+  multiply_folded<Isa, T>(a, b[0], sums, at);
 }
 
 /// The same out of line, with the sums left in memory. Inline, a long epilogue's constants would be hoisted
