@@ -1,0 +1,194 @@
+// driver FOLDER NAME: runs the model NAME, which is linked in, on the data sets in FOLDER. Its outputs and
+// states must agree with the reference evaluator's and with ONNX Runtime's, and be the same on three workers.
+
+#include <deque>
+#include <iostream>
+
+#include <sinter/io/safetensors.hpp>
+
+#include "random/subject.hpp"
+#include "support/guarded_buffer.hpp"
+
+namespace trial {
+
+std::vector<Subject>& subjects() {
+  static std::vector<Subject> all;
+  return all;
+}
+
+// The linker takes these optimised copies of the slowest references, where the models' own are not.
+extern const sinter::OpInfo* const optimised[];
+const sinter::OpInfo* const optimised[]{
+    &sinter::op_info<sinter::ops::Conv>, &sinter::op_info<sinter::ops::MaxPool>,
+    &sinter::op_info<sinter::ops::SumPool>, &sinter::op_info<sinter::ops::MatMul>};
+
+namespace {
+
+namespace sn = sinter;
+using Tensors = std::vector<sn::Tensor>;
+
+constexpr sn::Tolerance tolerance{.relative = 1e-4, .of_largest = 1e-4};
+
+/// Cuts every kernel that can be cut, and runs the last worker first.
+struct Eager {
+  static constexpr double handover_microseconds = -1.49;
+  static int workers() { return 3; }
+  static void run(int count, sn::Job job) {
+    while (count > 0) job(--count);
+  }
+};
+
+void require(const sn::Status& status) {
+  if (!status) throw sn::Error(status.message());
+}
+
+sn::Tensor tensor_of(const sn::Weights::Array& array, sn::Element element) {
+  const sn::TensorType type{element, array.shape};
+  const sn::Arena aligned(type.bytes());
+  array.read(aligned.at(0), element);
+  return {type, aligned.at(0)};
+}
+
+class DataSets {
+ public:
+  explicit DataSets(const std::filesystem::path& file) : arrays_(sn::safetensors(file)) {}
+
+  bool has(int index) const { return arrays_.find(std::to_string(index) + "/present") != nullptr; }
+
+  /// Null if ONNX Runtime's result is no guide.
+  const sn::Weights::Array* expected(int index, const std::string& name) const {
+    return arrays_.find(std::to_string(index) + "/expected/" + name);
+  }
+
+  const sn::Weights::Array& given(int index, const std::string& name) const {
+    return *arrays_.find(std::to_string(index) + "/given/" + name);
+  }
+
+  Tensors inputs(int index, const sn::Blueprint& model) const {
+    Tensors tensors;
+    for (std::size_t port = 0; port < model.inputs; ++port)
+      tensors.push_back(tensor_of(given(index, model.port(port).name), model.port(port).type.element));
+    return tensors;
+  }
+
+  sn::Limits limits(const sn::Blueprint& model) const {
+    std::vector<sn::Port> ports;
+    for (std::size_t port = 0; port < model.inputs; ++port)
+      ports.push_back({model.port(port).name, model.port(port).type});
+    sn::Limits most = sn::detail::limits_for(ports, model.formulas, inputs(0, model));
+    for (int index = 1; has(index); ++index) {
+      const sn::Limits these = sn::detail::limits_for(ports, model.formulas, inputs(index, model));
+      for (std::size_t i = 0; i < most.size(); ++i) most[i].size = std::max(most[i].size, these[i].size);
+    }
+    return most;
+  }
+
+ private:
+  sn::Weights arrays_;
+};
+
+/// Each argument touches a protected page, after it or before it.
+template <class Runner>
+Tensors run_guarded(Runner& runner, const Tensors& inputs, bool at_end) {
+  const sn::Blueprint& model = runner.machine.blueprint();
+  std::vector<sn::detail::Offer> offers;
+  for (const sn::Tensor& input : inputs) offers.push_back({input.size(), true, input.shape()});
+  require(runner.resolve(offers.data()));
+
+  std::deque<support::GuardedBuffer> memory;
+  std::vector<void*> buffers;
+  std::vector<sn::TensorType> types;
+  for (std::size_t port = 0; port < model.ports(); ++port) {
+    types.push_back({model.port(port).type.element, runner.shapes.shape(port)});
+    buffers.push_back(memory.emplace_back(types.back().bytes(), at_end).data);
+    if (port < model.inputs) inputs[port].store(buffers.back());
+  }
+  require(runner.run_buffers(buffers, sn::detail::Unobserved{}));
+  Tensors outputs;
+  for (std::size_t port = model.inputs; port < model.ports(); ++port)
+    outputs.emplace_back(types[port], buffers[port]);
+  return outputs;
+}
+
+void agree(const std::string& what, const sn::Tensor& actual, const sn::Tensor& expected,
+           sn::Tolerance allowed = tolerance) {
+  if (const sn::CheckReport report = sn::compare(actual, expected, allowed); !report)
+    throw sn::Error(what + " " + report.message);
+}
+
+template <bool Dynamic, bool Stateful>
+void judge(const Subject& subject, const sn::Weights& weights, const DataSets& data) {
+  using Runner = sn::detail::Runner<Dynamic, Stateful>;
+  const sn::Blueprint& model = *subject.blueprint;
+  const auto image = std::make_shared<const sn::detail::Image>(model, weights);
+  const auto start = [&] {
+    if constexpr (Dynamic)
+      return Runner(image, data.limits(model));
+    else
+      return Runner(image);
+  };
+  Runner alone = start();
+  Runner shared = start();
+  sn::detail::share_out<Eager>(shared, {});
+  sn::ReferenceSession reference(subject.oracle->source, subject.oracle->source_formulas, weights);
+
+  std::vector<const sn::Node*> states;
+  sn::Weights initial;
+  for (const sn::Node& node : subject.oracle->source) {
+    if (!node.is<sn::ops::State>()) continue;
+    states.push_back(&node);
+    initial.add(node.name, data.given(0, node.name));
+  }
+  alone.states.restore(initial);
+  shared.states.restore(initial);
+  reference.restore_state(initial);
+
+  for (int index = 0; data.has(index); ++index) {
+    const Tensors inputs = data.inputs(index, model);
+    const Tensors exact = reference.run(inputs);
+    // All ones is a NaN, which shows if a kernel lets what it never wrote reach a result.
+    std::fill_n(alone.machine.workspace(), alone.machine.bytes(), std::byte{0xFF});
+    const Tensors actual = run_guarded(alone, inputs, index % 2 == 0);
+    const Tensors in_parts = run_guarded(shared, inputs, index % 2 != 0);
+    const std::string where = " in data set " + std::to_string(index) + ": ";
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      const std::string name = model.port(model.inputs + i).name;
+      if (const auto* peer = data.expected(index, name))
+        agree("reference against peer" + where + name, exact[i], tensor_of(*peer, exact[i].type.element));
+      if (const sn::CheckReport report = sn::compare(actual[i], exact[i], tolerance); !report)
+        throw sn::Error("kernels against reference" + where + name + " " + report.message + "\n" +
+                        sn::detail::first_departure(alone, *subject.oracle, weights, inputs, tolerance));
+      if (const auto* peer = data.expected(index, name))
+        agree("kernels against peer" + where + name, actual[i], tensor_of(*peer, exact[i].type.element));
+      agree("three workers against one" + where + name, in_parts[i], actual[i], {0, 0});
+    }
+    const sn::Weights saved = alone.states.save();
+    for (const sn::Node* state : states)
+      if (const auto* peer = data.expected(index, state->name))
+        agree("state against peer" + where + state->name,
+              tensor_of(*saved.find(state->name), state->type.element),
+              tensor_of(*peer, state->type.element));
+  }
+}
+
+void judge(const std::filesystem::path& folder, const std::string& name) {
+  const auto subject = std::ranges::find(subjects(), name, &Subject::name);
+  if (subject == subjects().end()) throw sn::Error("no model is called " + name);
+  constexpr decltype(&judge<false, false>) judges[2][2]{{judge<false, false>, judge<false, true>},
+                                                        {judge<true, false>, judge<true, true>}};
+  judges[subject->is_dynamic ? 1 : 0][subject->has_state ? 1 : 0](
+      *subject, sn::safetensors(folder / (name + ".safetensors")), DataSets(folder / "data.safetensors"));
+  for (const sn::KernelInfo& kernel : sn::detail::describe_kernels(*subject->blueprint))
+    std::cout << kernel.summary() << '\n';
+}
+
+}  // namespace
+}  // namespace trial
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw sinter::Error("usage: driver FOLDER NAME");
+  trial::judge(argv[1], argv[2]);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
