@@ -1,23 +1,32 @@
-# sinter_add_model(TARGET FILE model.onnx [NAME name] [EMBED]
+include(${CMAKE_CURRENT_LIST_DIR}/SinterDispatch.cmake)
+
+# sinter_add_model(TARGET FILE model.onnx [NAME name] [EMBED] [DISPATCH]
 #                  [SHAPE input=1x576...] [CONST input=16000...] [WEIGHT name...] [BOUND input=512...]
 #                  [STATE input=output...])
 #
 # Imports an ONNX model when TARGET is built. TARGET can then include <NAME.hpp>, which defines models::NAME::Model.
 # With EMBED, models::NAME::weights() gives the weights. Either way, NAME_WEIGHTS is set to the safetensors file.
+# With DISPATCH, `load` picks SSE2, AVX2 or AVX-512 at run time.
 # If there is no such target yet, it becomes a library for others to link.
 function(sinter_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED" "FILE;NAME" "SHAPE;CONST;WEIGHT;BOUND;STATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED;DISPATCH" "FILE;NAME" "SHAPE;CONST;WEIGHT;BOUND;STATE")
   if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT DEFINED arg_FILE)
-    message(FATAL_ERROR "Expected sinter_add_model(TARGET FILE model.onnx [NAME name] [EMBED] [SHAPE ...] "
-                        "[CONST ...] [WEIGHT ...] [BOUND ...] [STATE ...]), but got: ${ARGV}")
+    message(FATAL_ERROR "Expected sinter_add_model(TARGET FILE model.onnx [NAME name] [EMBED] [DISPATCH] "
+                        "[SHAPE ...] [CONST ...] [WEIGHT ...] [BOUND ...] [STATE ...]), but got: ${ARGV}")
+  endif()
+  if(NOT TARGET nlohmann_json::nlohmann_json) # The project may bring its own.
+    sinter_require(nlohmann_json nlohmann-json3-dev GLOBAL)
+  endif()
+  if(COMMAND sinter_add_tool AND NOT (TARGET sinter::sinter-cli OR SINTER_EXECUTABLE OR CMAKE_CROSSCOMPILING))
+    sinter_add_tool(EXCLUDE_FROM_ALL)
   endif()
   if(SINTER_EXECUTABLE)
     set(tool "${SINTER_EXECUTABLE}")
   elseif(TARGET sinter::sinter-cli AND NOT CMAKE_CROSSCOMPILING)
     set(tool sinter::sinter-cli)
   else()
-    message(FATAL_ERROR "sinter_add_model needs the sinter tool. Set SINTER_BUILD_TOOL to ON before adding Sinter, "
-                        "or set SINTER_EXECUTABLE to a sinter that runs on this machine.")
+    message(FATAL_ERROR "sinter_add_model needs the sinter tool. Install Sinter with SINTER_BUILD_TOOL on, or, as "
+                        "cross-compiling always needs, set SINTER_EXECUTABLE to a sinter that runs on this machine.")
   endif()
 
   cmake_path(ABSOLUTE_PATH arg_FILE NORMALIZE OUTPUT_VARIABLE model)
@@ -36,6 +45,9 @@ function(sinter_add_model target)
   if(arg_EMBED)
     list(APPEND outputs "${folder}/${name}_weights.cpp")
     list(APPEND flags --embed)
+  endif()
+  if(arg_DISPATCH)
+    list(APPEND flags --dispatch)
   endif()
   foreach(kind SHAPE CONST WEIGHT BOUND STATE)
     string(TOLOWER ${kind} flag)
@@ -64,11 +76,13 @@ function(sinter_add_model target)
     target_sources(${target} PRIVATE "${folder}/${name}_weights.cpp")
     set_source_files_properties("${folder}/${name}_weights.cpp" TARGET_DIRECTORY ${target} PROPERTIES GENERATED TRUE)
   endif()
-  find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   # As properties, these suit a target whichever signature of target_link_libraries it uses.
   foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
     set_property(TARGET ${target} APPEND PROPERTY ${property} sinter::sinter nlohmann_json::nlohmann_json)
   endforeach()
+  if(arg_DISPATCH)
+    sinter_dispatch(${target} HEADER "${folder}/${name}.hpp" MODEL models::${name}::Model DEPENDS ${target}_import_${name})
+  endif()
   set(${name}_WEIGHTS "${folder}/${name}.safetensors" PARENT_SCOPE)
 endfunction()

@@ -1,13 +1,18 @@
 # Helpers for building Sinter's own programs. None of this is installed.
 
-# Finds a package, or stops and says how to get it.
-macro(sinter_require package debian_package)
-  find_package(${package} CONFIG QUIET)
-  if(NOT ${package}_FOUND)
-    message(FATAL_ERROR "Sinter needs ${package}, which was not found. Install it (on Debian or Ubuntu: "
-                        "sudo apt-get install ${debian_package}), or add its prefix to CMAKE_PREFIX_PATH.")
+include(${CMAKE_CURRENT_LIST_DIR}/SinterRequire.cmake)
+
+# In a parent project, the first sinter_add_model calls this, so that nobody else needs the tool's dependencies.
+function(sinter_add_tool)
+  foreach(variable SOURCE_DIR BINARY_DIR VERSION)
+    get_target_property(PROJECT_${variable} sinter ${variable})
+  endforeach()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT TARGET xsimd) # A package's targets are seen only in the directory that found it.
+    sinter_require(xsimd libxsimd-dev)
   endif()
-endmacro()
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tools/sinter ${PROJECT_BINARY_DIR}/tools/sinter ${ARGN})
+endfunction()
 
 # The presets turn these into errors, through CMAKE_COMPILE_WARNING_AS_ERROR.
 add_library(sinter_warnings INTERFACE)

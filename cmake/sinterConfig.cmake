@@ -1,5 +1,19 @@
-include(CMakeFindDependencyMacro)
-find_dependency(xsimd)
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(sinter_FOUND FALSE)
+  set(sinter_NOT_FOUND_MESSAGE "Sinter needs CMake 3.25 or later.")
+  return()
+endif()
+cmake_policy(VERSION 3.25)
+include(${CMAKE_CURRENT_LIST_DIR}/SinterRequire.cmake)
+
+if(NOT TARGET xsimd) # The project may bring its own.
+  find_package(xsimd CONFIG QUIET)
+  if(NOT xsimd_FOUND OR xsimd_VERSION VERSION_LESS 8.1)
+    set(sinter_FOUND FALSE)
+    sinter_missing_text(sinter_NOT_FOUND_MESSAGE "xsimd 8.1 or later" libxsimd-dev)
+    return()
+  endif()
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/SinterXsimd.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/sinterTargets.cmake)

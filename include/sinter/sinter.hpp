@@ -10,6 +10,7 @@
 #endif
 
 #include <sinter/nn/nn.hpp>
+#include <sinter/runtime/dispatch.hpp>
 #include <sinter/runtime/program.hpp>
 
 #if defined(__GNUC__) && !defined(__clang__)

@@ -89,6 +89,9 @@ int run(int argc, char** argv) {
   import_command.add_option("--name", importing.name,
                             "Names the files and the namespace; by default, as the model is named");
   import_command.add_flag("--embed", importing.embed, "Also writes the weights as a C++ source file");
+  import_command.add_flag(
+      "--dispatch", importing.dispatch,
+      "Has the model pick its instruction set at run time; build it with sinter_dispatch");
   import_command.add_flag("--depfile", importing.depfile,
                           "Also writes NAME.d, which lists the model's files for a build system");
   import_command.add_flag("--force", importing.force, "Replaces a header that has been edited");

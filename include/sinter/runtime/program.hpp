@@ -19,6 +19,16 @@ Session<M, Isa> start_session(const std::shared_ptr<const Image>& image, const L
   }
 }
 
+/// A dispatched model's kernels are in other files.
+template <class M, class Isa>
+const Blueprint& blueprint_for() {
+  if constexpr (requires { M::chosen_blueprint(); }) {
+    return M::chosen_blueprint();
+  } else {
+    return Compiled<typename M::Source, Cpu<Isa>>::blueprint;
+  }
+}
+
 /// What a model demands of weights, besides those that its graph reads.
 template <class M>
 void check_other_weights([[maybe_unused]] const Weights& weights) {
@@ -34,8 +44,7 @@ template <class M, class Isa = math::NativeIsa>
 class Program {
  public:
   explicit Program(const Weights& weights)
-      : image_(std::make_shared<const detail::Image>(
-            detail::Compiled<typename M::Source, Cpu<Isa>>::blueprint, weights)) {}
+      : image_(std::make_shared<const detail::Image>(detail::blueprint_for<M, Isa>(), weights)) {}
 
   Session<M, Isa> session() const { return session(Limits{}); }
 
@@ -65,6 +74,8 @@ class Program {
     return detail::DotWriter(*image_, detail::cpu_remarks(image_->blueprint)).write();
   }
   std::vector<KernelInfo> kernels() const { return detail::describe_kernels(image_->blueprint); }
+  /// What the kernels were compiled for, as xsimd names it: "sse2", "fma3+avx2", "avx512bw".
+  const char* instruction_set() const { return image_->blueprint.device; }
 
   /// What a session holds for intermediate values and for kernels' scratch. For a dynamic model, ask the
   /// session.

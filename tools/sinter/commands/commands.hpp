@@ -16,6 +16,7 @@ struct ImportOptions {
   std::string folder;
   std::string name;  ///< By default, from the model's path.
   bool embed = false;
+  bool dispatch = false;
   bool depfile = false;
   bool force = false;
 };

@@ -122,7 +122,7 @@ int import_model(const ImportOptions& options) {
   require(is_identifier(name),
           "--name " + printable(name) + " cannot name a C++ namespace; try " + identifier(name, "model"));
   const Translation translation = translate(source, parse_pins(options.pins, source.graph));
-  Generated model = generate(translation);
+  Generated model = generate(translation, options.dispatch);
   if (options.embed) {
     model.includes += "#include <sinter/io/safetensors.hpp>\n";
     model.definitions += "\n/// Defined in " + name +

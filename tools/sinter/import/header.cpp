@@ -98,7 +98,7 @@ class Writer {
         uses_(terms_->size()),
         codes_(terms_->size()) {}
 
-  Generated run() && {
+  Generated run(bool dispatched) && {
     count_uses();
     shorten_variables();
     std::vector<std::string> inputs;
@@ -127,7 +127,8 @@ class Writer {
                       code(translation_->outputs[i].term).text + ")");
     for (const auto& [now, next] : translation_->states)
       parts.push_back("sn::next(" + code(now.term).text + ", " + code(next.term).text + ")");
-    result_.definitions += "\n" + model_definition("sn::Strict<decltype(sn::model(" + join(parts) + "))>");
+    const std::string type = "sn::Strict<decltype(sn::model(" + join(parts) + "))>";
+    result_.definitions += "\n" + model_definition(dispatched ? "sn::Dispatched<" + type + ">" : type);
     return std::move(result_);
   }
 
@@ -247,7 +248,9 @@ class Writer {
 
 }  // namespace
 
-Generated generate(const Translation& translation) { return Writer(translation).run(); }
+Generated generate(const Translation& translation, bool dispatched) {
+  return Writer(translation).run(dispatched);
+}
 
 std::string header_text(const Generated& model, const std::string& name,
                         const std::vector<std::string>& comment) {

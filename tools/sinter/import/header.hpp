@@ -38,7 +38,8 @@ struct Generated {
   std::size_t calls = 0;                  ///< A measure of its size.
 };
 
-Generated generate(const Translation& translation);
+/// A dispatched model picks its instruction set at run time.
+Generated generate(const Translation& translation, bool dispatched = false);
 
 /// A whole header that has the definitions in `models::NAME`. The comment's lines must be printable.
 std::string header_text(const Generated& model, const std::string& name,

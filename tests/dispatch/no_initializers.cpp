@@ -1,0 +1,3 @@
+// Lets kernels link without having been isolated.
+
+extern "C" void (*const sinter_isolated_initializers[])() = {nullptr};
