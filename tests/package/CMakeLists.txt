@@ -1,21 +1,19 @@
-# Builds and runs a separate project that uses Sinter, once installed and once as a subdirectory.
+# Each way in which another project gets Sinter. They share this build's tool.
 
-if(CMAKE_CROSSCOMPILING OR NOT SINTER_INSTALL)
+if(CMAKE_CROSSCOMPILING OR NOT SINTER_INSTALL OR NOT TARGET sinter-cli)
   return()
 endif()
 
-function(add_consumer_test name option)
-  add_test(NAME package.${name}
-           COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${name}
-                   --build-generator ${CMAKE_GENERATOR}
-                   --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -Dxsimd_DIR=${xsimd_DIR} ${option}
-                   --test-command consumer)
+function(add_route name)
+  add_test(NAME package.${name} ${ARGN}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/route.sh ${name} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package.${name} PROPERTIES ENVIRONMENT
+                       "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR};xsimd_DIR=${xsimd_DIR}")
 endfunction()
 
-set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
-add_test(NAME package.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-add_consumer_test(installed -DCMAKE_PREFIX_PATH=${prefix})
-set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package.installed PROPERTIES FIXTURES_REQUIRED installed)
+foreach(route installed archive fetched include_path moved_tool missing)
+  add_route(${route})
+endforeach()
 
-add_consumer_test(subdirectory -DSINTER_SOURCE=${PROJECT_SOURCE_DIR})
+# This one compiles the tool again, so it runs only under `ctest -C Slow`.
+add_route(fetched_with_tool CONFIGURATIONS Slow)

@@ -39,7 +39,7 @@ class alignas(2 * cache_line) TileQueue {
   }
 
  private:
-  std::atomic<Range> left_;
+  std::atomic<Range> left_{Range{}};
 };
 
 /// One call of a kernel, as its workers see it.
