@@ -36,6 +36,10 @@ add_executable(bench-floor floor.cpp ../machine.cpp)
 target_link_libraries(bench-floor PRIVATE sinter::sinter benchmark::benchmark)
 target_compile_options(bench-floor PRIVATE -march=native)
 
+add_executable(bench-handwritten handwritten.cpp)
+target_link_libraries(bench-handwritten PRIVATE sinter::sinter)
+target_compile_options(bench-handwritten PRIVATE -O2 -march=native)
+
 foreach(model IN LISTS FOOTPRINT_MODELS)
   cmake_path(GET model FILENAME name)
   add_executable(footprint-sinter-${name} sinter.cpp $<TARGET_OBJECTS:footprint>)

@@ -1,5 +1,5 @@
-// What this core can do at best: its rate of fused multiply-adds, and its time to read some arrays of floats and
-// write another.
+// What this core can do at best: its time for 10^9 operations in fused multiply-adds, and its time to read
+// some arrays of floats and write another.
 //
 //   bench-floor SECONDS FLOATS_WRITTEN FLOATS_READ...
 
@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
   problem.output.resize(std::stoul(arguments[1]));
   for (std::size_t i = 2; i < arguments.size(); ++i) problem.inputs.emplace_back(std::stoul(arguments[i]), 1);
   const bench::Probe peak = bench::fma_peak();
-  std::cout << "gflops " << peak.amount / peers::median_microseconds(peak.loop.run, seconds / 4) / 1e3
+  std::cout << "gigaflop_us " << peers::median_microseconds(peak.loop.run, seconds / 4) * 1e9 / peak.amount
             << "\ntraffic_us " << peers::median_microseconds(bench::traffic(problem).run, seconds) << '\n';
   return 0;
 } catch (const std::exception& error) {
