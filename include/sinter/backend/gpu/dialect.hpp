@@ -42,17 +42,9 @@ typedef unsigned long long u64;
 #define EXCHANGE(x, distance) __shfl_xor_sync(0xFFFFFFFFu, x, distance)
 )";
 
-/// Arrays stay in registers only if the loops over them are unrolled.
-inline constexpr const char* unrolling = R"(#define UNROLL _Pragma("unroll")
-#define UNROLL4 _Pragma("unroll 4")
-)";
-
-/// On a CPU that would only slow the compiler.
-inline constexpr const char* no_unrolling = R"(#define UNROLL
-#define UNROLL4
-)";
-
-/// What follows a dialect and comes before the functions.
+/// What follows a dialect and comes before the functions. Arrays stay in registers only if the loops over
+/// them are unrolled. PoCL 3.1 needs that too: it puts barriers into a loop of fixed length, even within one
+/// that diverges.
 SINTER_COLD inline std::string prelude(Variant variant) {
   constexpr const char* aligned = R"(
 #define LOAD4(v, p) { const float4 q = *(GLOBAL const float4*)(p); v[0] = q.x; v[1] = q.y; v[2] = q.z; v[3] = q.w; }
@@ -68,6 +60,8 @@ typedef $1 uidx;
 #define MOD(a, b) ((idx)((uidx)(a) % (uidx)(b)))
 #define CEIL_DIV(a, b) DIV((a) + (b) - 1, b)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define UNROLL _Pragma("unroll")
+#define UNROLL4 _Pragma("unroll 4")
 #define EACH(i, n) UNROLL for (int i = 0; i < (n); ++i)$2)",
               {variant.wide ? "i64" : "int", variant.wide ? "u64" : "u32",
                variant.misaligned ? misaligned : aligned});

@@ -70,10 +70,7 @@ class Compiler final : public gpu::Compiler {
                       device_.getInfo<CL_DRIVER_VERSION>(), options_});
   }
 
-  SINTER_COLD std::string dialect() const override {
-    return gpu::fill("$0$1", {gpu::opencl_dialect,
-                              is_type(device_, CL_DEVICE_TYPE_CPU) ? gpu::no_unrolling : gpu::unrolling});
-  }
+  std::string dialect() const override { return gpu::opencl_dialect; }
 
   SINTER_COLD gpu::Handle compile(const std::string& source, std::string* binary) const override {
     const char* text = source.c_str();
