@@ -85,6 +85,39 @@ TEST_CASE("conv_transpose matches a naive loop in 1 to 3 dimensions") {
   }
 }
 
+TEST_CASE("an infinity reaches only the outputs that conv_transpose's taps lead to") {
+  Random random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    CAPTURE(trial);
+    const int axes = trial % 20 == 0 ? 3 : 1 + (trial % 2);
+    const sn::TransposedWindow window{random.per_axis(axes, 1, axes == 3 ? 2 : 4),
+                                      random.per_axis(axes, -1, 2),
+                                      random.per_axis(axes, -1, 1),
+                                      random.per_axis(axes, 1, axes == 3 ? 1 : 3),
+                                      random.between(1, 2),
+                                      random.per_axis(axes, 0, 2)};
+    Tensor x = random.reals(Shape{1, window.groups} + random.shape(axes, 4, 5));
+    x.reals[static_cast<std::size_t>(trial) % x.reals.size()] = std::numeric_limits<double>::infinity();
+    const Tensor w = random.reals(Shape{window.groups, 2} + random.shape(axes, 1, axes == 3 ? 3 : 7));
+    const Tensor b = random.reals({Extent{2} * window.groups});
+    CHECK_TENSOR(run(ops::TransposedConvolution{window}, x, w, b), naive_conv_transpose(window, x, w, b));
+  }
+}
+
+TEST_CASE("conv_transpose fits in a composition however many of its phases differ") {
+  Random random(4);
+  for (int trial = 0; trial < 3000; ++trial) {
+    CAPTURE(trial);
+    const int axes = 1 + (trial % 3);
+    const sn::TransposedWindow window{random.per_axis(axes, 1, axes == 1 ? 20 : 4),
+                                      random.per_axis(axes, -3, 5), random.per_axis(axes, -3, 5),
+                                      random.per_axis(axes, 1, 3), 2};
+    const Shape x = Shape{2, 4} + Shape::filled(axes, 20);
+    REQUIRE(refusal(ops::TransposedConvolution{window},
+                    {x, Shape{4, 3} + random.shape(axes, 1, axes == 3 ? 6 : 17), {6}}) == "");
+  }
+}
+
 TEST_CASE("same padding puts its odd element at the end, and same_lower at the start") {
   const Tensor x = tensor({1, 1, 3}, {1, 2, 3});
   const Tensor w = tensor({1, 1, 2}, {1, 10});
@@ -99,8 +132,8 @@ TEST_CASE("same padding puts its odd element at the end, and same_lower at the s
 TEST_CASE("a strided conv_transpose convolves its input as it is") {
   sn::reference::DynamicGraph built(sn::max_expansion);
   const sn::Value x = built.input({Element::f32, {1, 8, 5, 6}});
-  const sn::Value w = built.weight({Element::f32, {8, 3, 3, 3}}, "w");
-  const sn::Value y = sn::conv_transpose<sn::TransposedWindow{.stride = 2, .pad = 1, .output_pad = 1}>(x, w);
+  const sn::Value w = built.weight({Element::f32, {8, 3, 2, 2}}, "w");
+  const sn::Value y = sn::conv_transpose<sn::TransposedWindow{.stride = 2}>(x, w);
   CHECK(y.shape() == Shape{1, 3, 10, 12});
   std::string computed;
   for (const sn::Node& node : built.view())

@@ -1,10 +1,8 @@
 #pragma once
 
-// Transposed convolution, as an ordinary one. Output `q · stride + r` meets only the taps `r, r + stride,
-// ...`, so each phase r is a convolution of the input as it is, with a filter of its own. The phases are
-// computed as channels and then spread into space. All the work on the filter is done once, at load.
+// Transposed convolution over 1 to 3 spatial axes.
 
-#include <sinter/nn/conv.hpp>
+#include <sinter/nn/conv_phases.hpp>
 #include <sinter/nn/rearrange.hpp>
 
 namespace sinter {
@@ -18,58 +16,6 @@ struct TransposedWindow {
   std::int32_t groups = 1;
   PerAxis<> output_pad = 0;  ///< Added to the end of each axis of the output.
 };
-
-namespace detail {
-
-/// Puts `dilation - 1` zeros between the taps along an axis.
-constexpr Value dilate(Value filter, int axis, Extent dilation) {
-  const Shape shape = filter.shape();
-  if (dilation == 1 || shape[axis] == 1) return filter;
-  const Value spaced = pad(apply(ops::Unsqueeze{{axis + 1}}, filter), axis + 1, 0, dilation - 1);
-  return slice(reshape(spaced, shape.with(axis, shape[axis] * dilation)), axis, 0, 1 - dilation);
-}
-
-/// Turns [groups, outputs, inputs, taps...] into [groups, phases · outputs, inputs, taps...], where `axis`
-/// keeps every phases-th tap.
-constexpr Value split_phases(Value filter, int axis, Extent phases) {
-  if (phases == 1) return filter;
-  const Shape shape = filter.shape().with(axis, filter.shape()[axis] / phases);
-  const Shape split = shape.range(0, axis + 1) + Shape{phases} + shape.range(axis + 1, shape.rank);
-  const Shape axes = all_axes(split.rank);
-  const Shape order = Shape{0, axis + 1} + axes.range(1, axis + 1) + axes.range(axis + 2, axes.rank);
-  return reshape(transpose(reshape(filter, split), order), shape.with(1, phases * shape[1]));
-}
-
-/// One axis of a transposed convolution, restated for the convolution that computes its phases.
-struct Phased {
-  Extent excess = 0;  ///< Of the outputs over stride · inputs.
-  Extent taps = 0;    ///< Of one phase.
-  Extent shift = 0;   ///< Zeros before the filter's first tap.
-  Extent skip = 0;    ///< Outputs that the convolution makes before the first wanted one.
-  ops::Sweep sweep;
-
-  constexpr Phased() = default;
-
-  constexpr Phased(const ops::Sweep& given, Extent given_taps, Extent output_pad) {
-    const Extent stride = given.stride;
-    const Extent span = given.span(given_taps);
-    excess = span - stride + output_pad - given.before - given.after;
-    taps = stride == 1 ? given_taps : ceil_div(span, stride);
-    sweep.dilation = stride == 1 ? given.dilation : 1;
-    // If the filter has room, a shift makes the first output the first phase, so that nothing is cut off.
-    shift = ((-given.before % stride) + stride) % stride;
-    if (given.before > 0 && stride > 1 && span + shift > taps * stride) shift = 0;
-    if (stride > 1) taps = ceil_div(span + shift, stride);
-    const Extent first = given.before + shift;
-    const Extent reach = sweep.span(taps) - 1;
-    sweep.before = static_cast<std::int32_t>(larger(reach - (first / stride), 0));
-    skip = first - ((reach - sweep.before) * stride);
-    sweep.after = static_cast<std::int32_t>(
-        larger(floor_divide(skip + excess + stride - 1, stride) + reach - sweep.before, 0));
-  }
-};
-
-}  // namespace detail
 
 namespace ops {
 
@@ -119,44 +65,32 @@ struct TransposedConvolution {
     const Extent groups = window.groups;
 
     sinter::detail::Phased plans[max_spatial_axes];
-    sinter::detail::Sweeps sweeps;
-    Shape strides;
-    for (int axis = 0; axis < axes; ++axis) {
+    // A composition has room for only so many convolutions, and in 3-D each plane of a filter is one.
+    constexpr Extent most_convolutions = 16;
+    Extent convolutions = axes == 3 ? phased(given, 0).taps : 1;
+    for (int axis = axes - 1; axis >= 0; --axis) {
       plans[axis] = phased(given, axis);
-      sweeps.push(plans[axis].sweep);
-      strides.push(window.stride[axis]);
+      plans[axis].keeps_zeros = convolutions * plans[axis].unlike_ranges() > most_convolutions;
+      convolutions *= plans[axis].unlike_ranges();
     }
 
     filter = reshape(filter, Shape{groups, given[0] / groups} + given.range(1, given.rank));
     filter = transpose(filter, all_axes(given.rank + 1).with(1, 2).with(2, 1));
-    for (int axis = axes - 1; axis >= 0; --axis) filter = rearranged(filter, axis, plans[axis]);
-    const Extent channels = groups * strides.size() * given[1];
-    filter = reshape(filter, Shape{channels} + filter.shape().range(2, filter.rank()));
-    if (bias.graph != nullptr && strides.size() > 1)
-      bias = reshape(broadcast(reshape(bias, {groups, 1, given[1]}), {groups, strides.size(), given[1]}),
-                     {channels});
-
-    Value y = sinter::detail::convolve(x, filter, bias, sweeps, window.groups);
+    Shape strides = Shape::filled(axes, 1);
+    for (int axis = axes - 1; axis >= 0; --axis) {
+      filter = plans[axis].rearranged(filter, 3 + axis);
+      strides[axis] = plans[axis].stride;
+    }
+    Value y = sinter::detail::PhaseJoiner(x, bias, plans, groups, given[1]).joined(filter);
+    if (y.rank() != x.rank()) return y;  // The graph is full, and has said so.
     y = sinter::detail::spread_channels(y, groups, strides);
     for (int axis = 0; axis < axes; ++axis) {
       const sinter::detail::Phased& plan = plans[axis];
-      const Extent outputs = x.algebra().plus(times(x.shape()[2 + axis], strides[axis]), plan.excess);
+      const Extent outputs = x.algebra().plus(times(x.shape()[2 + axis], plan.stride), plan.excess);
       if (y.shape()[2 + axis] != outputs)
         y = slice(y, 2 + axis, plan.skip, x.algebra().plus(plan.skip, outputs));
     }
     return y;
-  }
-
-  /// The filter [groups, outputs, inputs, taps...] with one spatial axis split into phases and flipped.
-  constexpr Value rearranged(Value filter, int axis, const sinter::detail::Phased& plan) const {
-    const int at = 3 + axis;
-    const Extent stride = window.stride[axis];
-    if (stride > 1) {
-      filter = sinter::detail::dilate(filter, at, window.dilation[axis]);
-      filter = pad(filter, at, plan.shift, (plan.taps * stride) - plan.shift - filter.shape()[at]);
-      filter = sinter::detail::split_phases(filter, at, stride);
-    }
-    return plan.taps == 1 ? filter : flip(filter, at);
   }
 };
 
