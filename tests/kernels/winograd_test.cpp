@@ -33,6 +33,19 @@ TEST_CASE("Winograd covers partial squares, channel tails, groups and any paddin
   CHECK(guarded(model) == "ok");
 }
 
+TEST_CASE("Winograd takes dilated filters, and filters along one axis") {
+  constexpr auto planar = data<1, 64, 11, 47>;
+  constexpr auto signal = data<2, 96, 151>;
+  constexpr auto tall = data<1, 24, 3, 80>;
+  constexpr auto model =
+      model_of(sn::inputs(planar, signal, tall),
+               sn::conv2d<"a", 61, 3, Window{.pad = {3, 1}, .dilation = {3, 2}}>(planar),
+               sn::conv1d<"b", 96, 3, Window{.pad = 10, .pad_end = 0, .dilation = 5}>(signal),
+               sn::conv2d<"c", 96, {3, 1}, Window{.pad = {1, 0}}>(channels_last(tall)));
+  CHECK(squares(model) == "444");
+  CHECK(guarded(model) == "ok");
+}
+
 TEST_CASE("Winograd takes dynamic images") {
   constexpr auto x = in<"x", sn::dim<"n">, 32, sn::dim<"h">, sn::dim<"w">>;
   constexpr auto model =
@@ -78,8 +91,7 @@ TEST_CASE("Winograd is chosen from the shapes, and can be switched off") {
     constexpr auto x = data<1, Channels, Side, Side>;
     using M = decltype(model_of(sn::inputs(x), sn::conv2d<"a", Channels, 3, Options>(x)));
     using Plan = sn::Plan<typename M::Source>;
-    return sn::cpu::choose_winograd(Plan::nodes.data(), Plan::nodes[Plan::tasks[0].node], {16, 32, true})
-        .size;
+    return sn::cpu::choose_winograd(Plan::view, Plan::nodes[Plan::tasks[0].node], {16, 32, true}).size;
   };
   CHECK(size_for.operator()<64, 56>() == 4);
   CHECK(size_for.operator()<512, 7>() == 2);    // The larger weights would take longer to fetch.

@@ -2,13 +2,14 @@
 
 // Decides where each value lies, so that views and concats become addressing, and lists the kernels in order.
 //
-// 1. Forward: each value gets the layout that suits its producer. Convolutions keep channels last, and an
+// 1. Forward: each value gets the layout that suits its producer. Most convolutions keep channels last, and
+// an
 //    elementwise result follows its operand, so nothing is transposed between them.
 // 2. Backward: an output, a concat or a reshape asks for its operand to be written where it needs it.
 // 3. Forward: places are final, and whatever is not where it is needed gets a copy.
 // Step 2 only makes requests; step 3 is right whichever of them were granted.
 
-#include <sinter/fuse/group.hpp>
+#include <sinter/fuse/image_layout.hpp>
 
 namespace sinter {
 
@@ -172,7 +173,8 @@ constexpr void natural_places(Nodes graph, const Membership* members, Place* pla
       const NodeId operand = node.operands[0];
       places[id] = {id, detail::layout_after_copy(nodes[operand].type.shape, places[operand].layout, shape)};
     } else if (kind == KernelKind::window || (leader != no_node && nodes[leader].kind == OpKind::conv)) {
-      places[id] = {id, dense_layout(shape, {0, 2, 3, 1})};
+      const bool planar = stays_planar(nodes, nodes[leader], places[nodes[leader].operands[0]].layout);
+      places[id] = {id, planar ? row_major(shape) : dense_layout(shape, {0, 2, 3, 1})};
     } else if (kind == KernelKind::map || kind == KernelKind::row || node.kind == OpKind::concat) {
       const NodeId first = leader == no_node ? id : members[leader].first;
       places[id] = {id, first != id && nodes[first].type.shape == shape

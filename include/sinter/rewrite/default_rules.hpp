@@ -13,7 +13,7 @@ struct Method {};
 
 namespace rules {
 
-/// 3×3 convolutions with fewer multiplications, and other rounding, where that is faster.
+/// Convolutions of three taps with fewer multiplications, and other rounding, where that is faster.
 struct Winograd : Method {};
 
 /// Consecutive convolutions and pools run together a few rows at a time, so what lies between stays in cache.

@@ -3,7 +3,7 @@
 // Finds chains: consecutive convolutions and pools that pass on images too large for the cache. A chain runs
 // a few rows at a time, and each image between two of its kernels is only a ring of rows in scratch.
 
-#include <sinter/backend/cpu/window_lowering.hpp>
+#include <sinter/backend/cpu/planar_lowering.hpp>
 #include <sinter/backend/cpu/winograd_lowering.hpp>
 
 namespace sinter::cpu {
@@ -32,11 +32,12 @@ namespace detail {
 constexpr ChainLink describe_link(PlanView plan, Task task, bool winograd, const Target& target) {
   const Node& node = plan.nodes[task.node];
   if (task.is_copy() || (node.kind != OpKind::conv && node.kind != OpKind::pool) || node.loop != 0) return {};
+  if (is_planar(plan, task)) return {};
   const bool window = plan.members[task.node].kind == KernelKind::window;
   if (!window) {
     const Node& filter = plan.nodes[node.operands[1]];
     if (node.as<ops::Conv>().groups > 1 || !filter.constant || filter.type.bytes() > Target::l2_bytes / 8 ||
-        (winograd && choose_winograd(plan.nodes, node, target).size != 0))
+        (winograd && choose_winograd(plan, node, target).size != 0))
       return {};
   }
   const Shape& shape = node.type.shape;

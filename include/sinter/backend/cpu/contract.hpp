@@ -65,6 +65,7 @@ class ContractKernel {
   static constexpr Extent columns = S.nest.extent[column];
   static constexpr int height = S.tile.rows;
   static constexpr Extent panel = S.nest.block[column];
+  static constexpr Extent last_width = is_dynamic(columns) ? some : ((columns - 1) % panel) + 1;
 
   /// Extends the current tile over those after it, up to a block. Returns how many it then stands for.
   SINTER_INLINE static Extent take_tiles([[maybe_unused]] Extent most, [[maybe_unused]] Extent& last_line,
@@ -87,36 +88,50 @@ class ContractKernel {
 
   /// One register tile of `count` rows, and its epilogue.
   SINTER_INLINE static void product(const float* a, const float* const* b, const float* next, int count,
+                                    void* const* pointers, Extent* at, const Extent* parameters) {
+    if constexpr (S.narrows) {
+      constexpr int lanes = math::lanes<Isa>;
+      constexpr Tile narrow = S.tile.narrowed(ceil_div(last_width, lanes), last_width % lanes);
+      if (at[column] + panel > columns)
+        return product<narrow, last_width, last_width>(a, b, next, count, pointers, at, parameters);
+    }
+    if constexpr (!S.narrows || columns > panel)
+      product<S.tile, (columns > panel ? panel : last_width), (S.narrows ? panel : last_width)>(
+          a, b, next, count, pointers, at, parameters);
+  }
+
+  /// The same for panels that are `Width` wide, except that the last is `LastWidth`.
+  template <Tile T, Extent Width, Extent LastWidth>
+  SINTER_INLINE static void product(const float* a, const float* const* b, const float* next, int count,
                                     void* const* pointers, Extent* at,
                                     [[maybe_unused]] const Extent* parameters) {
     if constexpr (S.light_epilogue) {
       if (count == height) {
-        math::Pack<Isa> sums[height][S.tile.wide()];
-        multiply<Isa, S.tile, S.prefetches>(a, b, sums, at, next);
-        return finish<height>(sums, pointers, at, count);
+        math::Pack<Isa> sums[height][T.wide()];
+        multiply<Isa, T, S.prefetches>(a, b, sums, at, next);
+        return finish<height, Width, LastWidth>(sums, pointers, at, count);
       }
     }
     if constexpr (!S.light_epilogue || is_dynamic(rows)) {
-      math::Pack<Isa> sums[height][S.tile.wide()];
+      math::Pack<Isa> sums[height][T.wide()];
       if constexpr (is_dynamic(rows)) {
-        AnyHeight<Isa, S.tile, S.prefetches>::multiply[count - 1](a, b, sums, parameters, next);
+        AnyHeight<Isa, T, S.prefetches>::multiply[count - 1](a, b, sums, parameters, next);
       } else {
-        multiply_apart<Isa, S.tile, S.prefetches>(a, b, sums, parameters, next);
+        multiply_apart<Isa, T, S.prefetches>(a, b, sums, parameters, next);
       }
-      finish<some>(sums, pointers, at, count);
+      finish<some, Width, LastWidth>(sums, pointers, at, count);
     }
   }
 
-  template <int Rows>
-  SINTER_INLINE static void finish(math::Pack<Isa> (*sums)[S.tile.wide()], void* const* pointers, Extent* at,
+  template <int Rows, Extent Width, Extent LastWidth, int Wide>
+  SINTER_INLINE static void finish(math::Pack<Isa> (*sums)[Wide], void* const* pointers, Extent* at,
                                    int count) {
-    constexpr Extent last_width = is_dynamic(columns) ? some : ((columns - 1) % panel) + 1;
     const Extent left = get<columns>(at) - at[column];
-    if constexpr (last_width != panel && columns > panel) {
-      if (left >= panel)
-        return finish_tile<Isa, Epilogue, row, S.tile.siblings, Rows, panel>(sums, pointers, at, count);
+    if constexpr (Width != LastWidth) {
+      if (left >= Width)
+        return finish_tile<Isa, Epilogue, row, S.tile.siblings, Rows, Width>(sums, pointers, at, count);
     }
-    finish_tile<Isa, Epilogue, row, S.tile.siblings, Rows, last_width>(sums, pointers, at, count, left);
+    finish_tile<Isa, Epilogue, row, S.tile.siblings, Rows, LastWidth>(sums, pointers, at, count, left);
   }
 
   /// The first tiles that use a panel each fetch a share of the next. Later ones ask for what is in cache.

@@ -36,6 +36,7 @@ struct ContractSpec {
 
   Strides b{};           ///< Along the last loop: for each column at the start of a panel.
   bool packs_b = false;  ///< At run time, a panel at a time.
+  bool narrows = false;  ///< B is read in place, and its last panel needs a narrower tile.
   Block panel{};
   Extent panel_parts[2]{1, 1};  ///< A filter's panel is that block, for each step along two more axes.
   Extent panel_part_stride[2]{1, 1};
@@ -226,18 +227,15 @@ constexpr ContractSpec lower_matmul(Lowering& kernel) {
     }
   } else {
     kernel.bind(kernel.place(right));
-    const bool whole_panels =
-        !is_dynamic(columns) &&
-        (columns % panel == 0 || (columns < panel && columns > panel - kernel.target.lanes));
     const bool reused =
         walk.nest.covered(last - 1) > 4 * Extent{spec.tile.rows} && b.strides[rank - 2] > 2 * panel;
-    spec.packs_b = (columns > 1 && b.strides[rank - 1] != 1) || !whole_panels || reused;
+    spec.packs_b = (columns > 1 && b.strides[rank - 1] != 1) || is_dynamic(columns) || reused;
     if (spec.packs_b) {
       spec.panel = {depth, panel, b.strides[rank - 2], b.strides[rank - 1], panel};
       spec.panel_offset = kernel.reserve(times(depth, panel));
     } else {
       spec.tile.b_stride = b.strides[rank - 2];
-      spec.tile.last_lanes = static_cast<int>(columns % kernel.target.lanes);
+      spec.narrows = columns % panel != 0;
     }
   }
   spec = finish_contract(kernel, walk, spec);

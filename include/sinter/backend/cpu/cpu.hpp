@@ -7,6 +7,7 @@
 #include <sinter/backend/cpu/attention.hpp>
 #include <sinter/backend/cpu/chain.hpp>
 #include <sinter/backend/cpu/index.hpp>
+#include <sinter/backend/cpu/planar.hpp>
 #include <sinter/backend/cpu/row.hpp>
 #include <sinter/backend/cpu/window.hpp>
 #include <sinter/backend/cpu/winograd.hpp>
@@ -63,8 +64,7 @@ template <class Kernel, class Isa>
 constexpr int winograd_size() {
   using Plan = typename Kernel::plan;
   if (Kernel::kind != KernelKind::contract || !AllowsWinograd<Plan>) return 0;
-  return static_cast<int>(
-      choose_winograd(Plan::nodes.data(), Plan::nodes[Kernel::task.node], target_for<Isa>).size);
+  return static_cast<int>(choose_winograd(Plan::view, Plan::nodes[Kernel::task.node], target_for<Isa>).size);
 }
 
 template <class Plan, class Isa>
@@ -78,8 +78,14 @@ inline constexpr auto links_of = [] {
 /// A convolution, a matmul or a pool.
 template <class Kernel, class Isa, Chaining Link = Chaining{}>
 constexpr Launch lower_sum() {
-  if constexpr (constexpr int size = winograd_size<Kernel, Isa>(); size != 0) {
-    using Lowered = LoweredBy<Kernel, Isa, lower_winograd<Isa, size>>;
+  if constexpr (is_planar(Kernel::plan::view, Kernel::task)) {
+    using Lowered = LoweredBy<Kernel, Isa, lower_planar>;
+    return launch_with<Lowered>(PlanarKernel<Isa, Lowered::value.spec, CodeOf<Isa, Lowered, 0>>::run);
+  } else if constexpr (constexpr int size = winograd_size<Kernel, Isa>(); size != 0) {
+    constexpr Shape taps = window_taps(Kernel::plan::nodes.data(), Kernel::plan::nodes[Kernel::task.node]);
+    using Lowered =
+        LoweredBy<Kernel, Isa,
+                  lower_winograd<Winograd<Isa, square_side(taps[0], size), square_side(taps[1], size)>>>;
     return launch_with<Lowered>(WinogradKernel<Isa, Lowered::value.spec, CodeOf<Isa, Lowered, 0>>::run);
   } else if constexpr (Kernel::kind == KernelKind::contract) {
     using Lowered = LoweredBy<Kernel, Isa, lower_contract<Link.linked>>;

@@ -38,6 +38,13 @@ struct Tile {
     return (rows * across) + (rows < across ? rows : across) + (target.fused_multiply_add ? 1 : 2);
   }
 
+  constexpr Tile narrowed(Extent count, Extent lanes_of_last) const {
+    Tile other = *this;
+    other.vectors = static_cast<int>(count);
+    other.last_lanes = static_cast<int>(lanes_of_last);
+    return other;
+  }
+
   constexpr Tile with_rows(int count) const {
     Tile other = *this;
     other.rows = count;

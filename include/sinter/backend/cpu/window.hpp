@@ -9,6 +9,16 @@
 
 namespace sinter::cpu {
 
+template <WindowOp Op>
+inline constexpr float window_identity = Op == WindowOp::max ? ops::lowest_value<float>() : 0.0F;
+
+template <WindowOp Op, class Pack>
+SINTER_INLINE void accumulate(Pack& total, Pack value, [[maybe_unused]] Pack factor) {
+  if constexpr (Op == WindowOp::multiply) total = math::fma(value, factor, total);
+  if constexpr (Op == WindowOp::add) total += value;
+  if constexpr (Op == WindowOp::max) total = math::max(total, value);
+}
+
 template <class Isa, WindowSpec S, class Epilogue>
 class WindowKernel {
  public:
@@ -47,7 +57,7 @@ class WindowKernel {
   static constexpr WindowAxis down = S.axes[0];
   static constexpr WindowAxis across = S.axes[1];
   static constexpr Extent ring = S.ring;
-  static constexpr float identity = op == WindowOp::max ? ops::lowest_value<float>() : 0.0F;
+  static constexpr float identity = window_identity<op>;
   static constexpr auto padding = [] {
     std::array<float, math::lanes<Isa>> pixel{};
     for (float& lane : pixel) lane = identity;
@@ -124,7 +134,7 @@ class WindowKernel {
           if (o == 0 || x >= taps - across.stride)
             values[column] =
                 detail::shared<(taps > across.stride)>(value(column, column, last_start + taps - 1 - column));
-          combine(totals[o][0], values[column], factors[x]);
+          accumulate<op>(totals[o][0], values[column], factors[x]);
         });
       }
     } else {
@@ -132,16 +142,11 @@ class WindowKernel {
         const Pack weight = factor(x);
         unroll<Outputs>([&](int o) SINTER_LAMBDA_INLINE {
           const Extent start = o * across.stride;
-          combine(totals[o][0], value(start + (x * across.dilation), start, last_start - start), weight);
+          accumulate<op>(totals[o][0], value(start + (x * across.dilation), start, last_start - start),
+                         weight);
         });
       }
     }
-  }
-
-  SINTER_INLINE static void combine(Pack& total, Pack value, [[maybe_unused]] Pack factor) {
-    if constexpr (op == WindowOp::multiply) total = math::fma(value, factor, total);
-    if constexpr (op == WindowOp::add) total += value;
-    if constexpr (op == WindowOp::max) total = math::max(total, value);
   }
 
   /// Whether an index is in [0, count).

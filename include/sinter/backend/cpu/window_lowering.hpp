@@ -48,11 +48,6 @@ constexpr int window_outputs(Extent width, int epilogue_cost, const Target& targ
   return static_cast<int>(best);
 }
 
-constexpr Shape window_taps(const Node* nodes, const Node& node) {
-  if (node.kind == OpKind::conv) return nodes[node.operands[1]].type.shape.range(2, 4);
-  return {node.as<ops::MaxPool>().taps[0], node.as<ops::MaxPool>().taps[1]};
-}
-
 }  // namespace detail
 
 template <Chaining Link = Chaining{}>
@@ -60,7 +55,7 @@ constexpr WindowSpec lower_window(Lowering& kernel) {
   const Node& node = kernel.leader();
   const NodeId x = node.operands[0];
   const auto pool = node.as<ops::MaxPool>();  // A convolution's attributes start with the same sweeps.
-  const Shape taps = detail::window_taps(kernel.plan.nodes, node);
+  const Shape taps = window_taps(kernel.plan.nodes, node);
   const Layout source = kernel.place(x).layout;
   kernel.domain = node.type.shape;
   kernel.order = {0, 2, 3, 1};
