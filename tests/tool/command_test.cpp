@@ -142,7 +142,7 @@ TEST_CASE("what is not supported says so") {
   };
   CHECK_HAS(refused({"bench", model}), "--size batch=N");
   CHECK_HAS(refused({"bench", model, "--threads", "0"}), "--threads");
-  CHECK_HAS(refused({"check", model, "--device", "cuda"}), "only cpu");
+  CHECK_HAS(refused({"check", model, "--device", "npu"}), "{cpu,opencl,cuda}");
   CHECK_HAS(refused({"check", model, "--state", "x=y"}), "leaves the model no output");
   CHECK_HAS(run({"env", "CXX=no-such-compiler", SINTER_TOOL, "check", model, "--shape", "x=1x2"}).output,
             "Set CXX");

@@ -8,7 +8,7 @@ if(NOT SINTER_PROTOZERO_INCLUDE_DIR)
 endif()
 
 # The tool compiles models against the library, so it carries the harness's text and knows where the headers are.
-foreach(part interface harness)
+foreach(part interface harness device_interface device_harness)
   file(READ run/${part}.hpp ${part}_text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS run/${part}.hpp)
 endforeach()

@@ -15,11 +15,6 @@ namespace {
 
 constexpr const char* model_help = "An .onnx file, or a folder with model.onnx and test_data_set_N";
 
-/// Accepts `only` and nothing else, and says why.
-CLI::Validator limited_to(const std::string& only, const std::string& reason) {
-  return {[=](const std::string& value) { return value == only ? "" : reason; }, ""};
-}
-
 void add_repeatable(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
                     const char* help) {
   command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
@@ -40,10 +35,16 @@ void add_shared_flags(CLI::App& command, PinFlags& pins) {
                  "Lets an integer input's values be sizes, up to this maximum");
   add_repeatable(command, "--state", pins.states, "IN=OUT",
                  "Keeps an input in the session, with an output as its next value");
-  command.add_option("--device", "Only cpu")->check(limited_to("cpu", "only cpu is supported so far"));
-  command.add_option("--config")
-      ->group("")
-      ->check(limited_to("", "not supported yet; every kernel runs on the CPU"));
+}
+
+void add_device_flags(CLI::App& command, DeviceFlags& device) {
+  command.add_option("--device", device.name, "With no --config, it runs all that it supports")
+      ->check(CLI::IsMember({"cpu", "opencl", "cuda"}))
+      ->capture_default_str();
+  command
+      .add_option("--config", device.config, "Ops, costs, limits and pins that decide what the device runs")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile);
 }
 
 void add_size_flag(CLI::App& command, std::vector<std::string>& sizes) {
@@ -74,6 +75,13 @@ void add_verify_flags(CLI::App& command, VerifyOptions& options) {
   add_tolerance_flags(command, options.relative, options.of_largest);
 }
 
+/// Without the prefix that the library gives its messages.
+std::string cause_of(const std::exception& error) {
+  constexpr std::string_view prefix = "sinter: ";
+  const std::string text = error.what();
+  return text.substr(text.starts_with(prefix) ? prefix.size() : 0);
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Compiles ONNX models into C++ applications.", "sinter");
   app.set_version_flag("--version", std::string("sinter ") + configuration::version);
@@ -96,6 +104,8 @@ int run(int argc, char** argv) {
                           "Also writes NAME.d, which lists the model's files for a build system");
   import_command.add_flag("--force", importing.force, "Replaces a header that has been edited");
   add_shared_flags(import_command, importing.pins);
+  import_command.add_option("--device", "It changes nothing: a header serves every device")
+      ->check(CLI::IsMember({"cpu", "opencl", "cuda"}));
 
   CheckOptions checking;
   CLI::App& check_command =
@@ -104,6 +114,7 @@ int run(int argc, char** argv) {
   add_tolerance_flags(check_command, checking.relative, checking.of_largest);
   add_threads_flag(check_command, checking.threads);
   add_shared_flags(check_command, checking.pins);
+  add_device_flags(check_command, checking.device);
   add_size_flag(check_command, checking.sizes);
 
   BenchOptions benching;
@@ -115,6 +126,7 @@ int run(int argc, char** argv) {
   bench_command.add_flag("--profile", benching.profile, "Also prints the time of each kernel");
   add_threads_flag(bench_command, benching.threads);
   add_shared_flags(bench_command, benching.pins);
+  add_device_flags(bench_command, benching.device);
   add_size_flag(bench_command, benching.sizes);
 
   ExplainOptions explaining;
@@ -123,6 +135,7 @@ int run(int argc, char** argv) {
   explain_command.add_option("MODEL", explaining.model, model_help)->required();
   explain_command.add_flag("--dot", explaining.dot, "Prints a Graphviz graph");
   add_shared_flags(explain_command, explaining.pins);
+  add_device_flags(explain_command, explaining.device);
   add_size_flag(explain_command, explaining.sizes);
 
   SplitOptions splitting;
@@ -144,7 +157,19 @@ int run(int argc, char** argv) {
   verify_command.add_option("DIR", splitting.folder, "The folder with the pieces")->required();
   add_verify_flags(verify_command, splitting);
 
+  CalibrateOptions calibrating;
+  CLI::App& calibrate_command = *app.add_subcommand(
+      "calibrate", "Measures this machine's CPU and a device, and writes the rates as a config");
+  calibrate_command.add_option("--device", calibrating.device, "The device to measure")
+      ->check(CLI::IsMember({"opencl", "cuda"}))
+      ->required();
+  calibrate_command
+      .add_option("-o,--output", calibrating.file, "The config to write; its other keys are kept")
+      ->type_name("FILE")
+      ->required();
+
   CLI11_PARSE(app, argc, argv);
+  if (calibrate_command.parsed()) return calibrate(calibrating);
   if (check_command.parsed()) return check_models(checking);
   try {
     if (import_command.parsed()) return import_model(importing);
@@ -153,7 +178,7 @@ int run(int argc, char** argv) {
     return bench_command.parsed() ? bench(benching) : explain(explaining);
   } catch (const Error& error) {
     throw Error(printable(importing.model + benching.model + explaining.model + splitting.model) + ": " +
-                error.what());
+                cause_of(error));
   }
 }
 
@@ -170,8 +195,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::cerr << "sinter: out of memory\n";
   } catch (const std::exception& error) {
-    const std::string_view cause = error.what();
-    std::cerr << (cause.starts_with("sinter: ") ? "" : "sinter: ") << cause << '\n';
+    std::cerr << "sinter: " << sinter::tool::cause_of(error) << '\n';
   }
   return 1;
 }

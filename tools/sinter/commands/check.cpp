@@ -91,18 +91,22 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 struct Agreement {
   double error = 0;         ///< The largest relative_error.
   std::size_t carried = 0;  ///< Runs that began from the state that the one before left in the session.
+  std::vector<std::string> placements;  ///< Each different one, if there is a device.
 };
 
 class Checker {
  public:
-  Checker(const Variant& variant, const Compiled& compiled, const CheckOptions& options)
+  Checker(const Variant& variant, const Compiled& compiled, const CheckOptions& options, const Target& target)
       : variant_(&variant),
         model_(&variant.generated),
         options_(&options),
-        loaded_(compiled, *model_, variant.maxima, options.threads) {}
+        loaded_(compiled, *model_, variant.maxima, target, options.threads) {}
 
   /// Throws at the first disagreement.
   void run(Agreement& agreement) {
+    const std::string placement = loaded_.serve(Action::placement);
+    if (!placement.empty() && std::ranges::count(agreement.placements, placement) == 0)
+      agreement.placements.push_back(placement);
     if (variant_->data_sets.empty()) {
       loaded_.restore_state(variant_->seeded);
       loaded_.set_inputs(variant_->seeded);
@@ -198,7 +202,8 @@ void report_failure(const Subject& subject, const std::string& cause) {
   std::cout << "FAILED  " << subject.label << ": " << cause << '\n';
 }
 
-bool passes(const Subject& subject, std::span<const Compiled> compiled, const CheckOptions& options) {
+bool passes(const Subject& subject, std::span<const Compiled> compiled, const CheckOptions& options,
+            const Target& target) {
   if (!subject.error.empty()) {
     report_failure(subject, subject.error);
     return false;
@@ -207,10 +212,12 @@ bool passes(const Subject& subject, std::span<const Compiled> compiled, const Ch
     try {
       Agreement agreement;
       for (std::size_t i = 0; i < compiled.size(); ++i)
-        Checker(subject.variants[i], compiled[i], options).run(agreement);
+        Checker(subject.variants[i], compiled[i], options, target).run(agreement);
       std::cout.precision(2);
       std::cout << "ok      " << subject.label << ": agrees with " << what_agreed(subject, agreement)
-                << " (error " << agreement.error << ")\n";
+                << " (error " << agreement.error << ")";
+      for (const std::string& placement : agreement.placements) std::cout << "; " << placement;
+      std::cout << '\n';
       return 0;
     } catch (const std::exception& error) {
       report_failure(subject, error.what());
@@ -224,6 +231,7 @@ bool passes(const Subject& subject, std::span<const Compiled> compiled, const Ch
 }  // namespace
 
 int check_models(const CheckOptions& options) {
+  const Target target(options.device.name, options.device.config);
   std::list<Subject> subjects;
   std::vector<const Generated*> models;
   for (const std::string& path : options.models) {
@@ -238,11 +246,11 @@ int check_models(const CheckOptions& options) {
 
   std::optional<Compiler> compiler;
   const std::vector<Compiled> compiled =
-      models.empty() ? std::vector<Compiled>() : compiler.emplace().compile(models);
+      models.empty() ? std::vector<Compiled>() : compiler.emplace(target).compile(models);
   std::span<const Compiled> rest = compiled;
   std::size_t passed = 0;
   for (const Subject& subject : subjects) {
-    if (passes(subject, rest.first(subject.variants.size()), options)) ++passed;
+    if (passes(subject, rest.first(subject.variants.size()), options, target)) ++passed;
     rest = rest.subspan(subject.variants.size());
   }
   if (subjects.size() > 1) std::cout << passed << " of " << subjects.size() << " models agree\n";

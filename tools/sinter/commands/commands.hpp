@@ -21,6 +21,11 @@ struct ImportOptions {
   bool force = false;
 };
 
+struct DeviceFlags {
+  std::string name = "cpu";
+  std::string config;
+};
+
 struct CheckOptions {
   std::vector<std::string> models;
   PinFlags pins;
@@ -28,6 +33,7 @@ struct CheckOptions {
   double relative = 1e-3;
   double of_largest = 1e-4;
   int threads = 1;
+  DeviceFlags device{};
 };
 
 struct BenchOptions {
@@ -37,6 +43,7 @@ struct BenchOptions {
   double seconds = 1;
   int threads = 1;
   bool profile = false;
+  DeviceFlags device{};
 };
 
 struct ExplainOptions {
@@ -44,6 +51,12 @@ struct ExplainOptions {
   PinFlags pins;
   std::vector<std::string> sizes;
   bool dot = false;
+  DeviceFlags device{};
+};
+
+struct CalibrateOptions {
+  std::string device;
+  std::string file;
 };
 
 struct VerifyOptions {
@@ -64,6 +77,7 @@ int import_model(const ImportOptions& options);
 int check_models(const CheckOptions& options);
 int bench(const BenchOptions& options);
 int explain(const ExplainOptions& options);
+int calibrate(const CalibrateOptions& options);
 int split(const SplitOptions& options);
 int verify(const VerifyOptions& options);
 

@@ -32,13 +32,17 @@ Sizes sizes_in(const Generated& model, const Arrays& inputs) {
 /// One model, from its file to its session.
 struct Subject {
   Subject(const Path& path, const PinFlags& flags, const std::vector<std::string>& size_flags, bool may_guess,
-          int threads = 1)
-      : source(onnx::read_model(model_file(path))),
+          const DeviceFlags& device, int threads = 1)
+      : target(device.name, device.config),
+        source(onnx::read_model(model_file(path))),
         generated(generate(translate(source, parse_pins(flags, source.graph)))),
         data(input_for(path, source.graph, generated, size_flags, may_guess)),
         sizes(sizes_in(generated, data.inputs)),
-        loaded(compiler.compile(std::vector<const Generated*>{&generated})[0], generated, sizes, threads) {}
+        compiler(target),
+        loaded(compiler.compile(std::vector<const Generated*>{&generated})[0], generated, sizes, target,
+               threads) {}
 
+  Target target;
   onnx::Model source;
   Generated generated;
   DataSet data;
@@ -90,7 +94,7 @@ void print_lines(std::string_view text) { std::cout << text << (text.ends_with('
 }  // namespace
 
 int bench(const BenchOptions& options) {
-  Subject subject(options.model, options.pins, options.sizes, false, options.threads);
+  Subject subject(options.model, options.pins, options.sizes, false, options.device, options.threads);
   const auto prepare = [&] {
     subject.loaded.restore_state(subject.data.inputs);
     subject.loaded.set_inputs(subject.data.inputs);
@@ -99,6 +103,7 @@ int bench(const BenchOptions& options) {
   const auto [runs_in_sample, samples] = measure(subject, options.seconds);
   prepare();
   if (options.profile) print_lines(subject.loaded.serve(Action::profile));
+  if (!subject.target.is_cpu()) std::cout << "device " << subject.loaded.serve(Action::placement) << '\n';
   std::string input = subject.data.name;
   for (const auto& [symbol, size] : subject.sizes)
     input += " " + printable(symbol) + "=" + std::to_string(size);
@@ -109,7 +114,7 @@ int bench(const BenchOptions& options) {
 }
 
 int explain(const ExplainOptions& options) {
-  Subject subject(options.model, options.pins, options.sizes, true);
+  Subject subject(options.model, options.pins, options.sizes, true, options.device);
   print_lines(subject.loaded.serve(options.dot ? Action::explain_dot : Action::explain));
   return 0;
 }

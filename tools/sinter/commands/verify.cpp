@@ -44,8 +44,8 @@ class Evaluator {
     for (const auto& [name, array] : inputs) pins.shapes[name] = dimensions_of(array.type.shape);
     std::vector<std::string> forced;
     const Generated generated = generate_for(model, inputs, pins, forced);
-    Compiler& compiler = compiler_ ? *compiler_ : compiler_.emplace();
-    LoadedModel loaded(compiler.compile(std::vector{&generated})[0], generated, {});
+    Compiler& compiler = compiler_ ? *compiler_ : compiler_.emplace(cpu_);
+    LoadedModel loaded(compiler.compile(std::vector{&generated})[0], generated, {}, cpu_);
     loaded.set_inputs(inputs);
     loaded.spoil_outputs();
     loaded.serve(Action::run);
@@ -56,6 +56,7 @@ class Evaluator {
     return outputs;
   }
 
+  Target cpu_;
   std::optional<Compiler> compiler_;
 };
 

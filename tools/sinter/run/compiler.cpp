@@ -97,7 +97,8 @@ Finished run_with_progress(const std::vector<std::string>& command, const Path& 
 
 }  // namespace
 
-Compiler::Compiler() : command_(split_text(environment("CXX"), " \t")) {
+Compiler::Compiler(const Target& target)
+    : command_(split_text(environment("CXX"), " \t")), libraries_(target.libraries()) {
   if (command_.empty()) command_ = {"c++"};
   if (fs::exists(environment("CXX"))) command_ = {environment("CXX")};  // A path may hold spaces.
   const Path library = library_folder();
@@ -117,12 +118,24 @@ Compiler::Compiler() : command_(split_text(environment("CXX"), " \t")) {
   } catch (const Error& error) {
     throw Error(std::string(error.what()) + "\nSet CXX to a C++20 compiler: GCC 12, Clang 19 or later.");
   }
+  if (const std::string needs = target.probe(); !needs.empty()) {
+    const Path device_log = scratch_.path() / "device.txt";
+    write_files(scratch_.path(), {{"device.cpp", needs}});
+    if (run_program(with(command_, {"-E", scratch_.path() / "device.cpp"}), device_log).status != 0)
+      throw Error("cannot compile for the device:" + first_errors(device_log));
+  }
   std::vector<std::string> macros = split_text(read_file(log), "\n");
   std::ranges::sort(macros);
-  open_cache(digest(join(command_) + join(macros) + contents_of(library / "sinter") +
-                    configuration::interface_text + configuration::harness_text));
-  write_files(cache_, {{"interface.hpp", configuration::interface_text},
-                       {"harness.hpp", configuration::harness_text}});
+  const std::string target_text = target.header();
+  const std::vector<FileContent> harness{{"interface.hpp", configuration::interface_text},
+                                         {"harness.hpp", configuration::harness_text},
+                                         {"device_interface.hpp", configuration::device_interface_text},
+                                         {"device_harness.hpp", configuration::device_harness_text},
+                                         {"target.hpp", target_text}};
+  std::string key = join(command_) + join(macros) + contents_of(library / "sinter");
+  for (const FileContent& file : harness) key += file.bytes;
+  open_cache(digest(key));
+  write_files(cache_, harness);
   command_ = with(command_, {"-I" + cache_.string()});
 }
 
@@ -149,7 +162,7 @@ void Compiler::open_cache(const std::string& key) {
 
 void Compiler::precompile_harness() {
   const Path header = scratch_.path() / "prefix.hpp";
-  write_files(scratch_.path(), {{header.filename(), "#include \"harness.hpp\"\n"}});
+  write_files(scratch_.path(), {{header.filename(), "#include \"target.hpp\"\n"}});
   const Finished finished =
       run_with_progress(with(command_, {"-x", "c++-header", header, "-o", header.string() + ".gch"}),
                         scratch_.path() / "prefix.log", "precompiling the library");
@@ -166,7 +179,8 @@ std::vector<Compiled> Compiler::compile(std::span<const Generated* const> models
     const auto [entry, is_new] =
         distinct.try_emplace(key, Compiled{cache_ / (key + ".hpp"), cache_ / (key + ".so"), key, ""});
     if (!is_new || fs::exists(entry->second.library)) continue;
-    write_files(cache_, {{key + ".hpp", header_text(*model, key, {})}});
+    write_files(cache_,
+                {{key + ".hpp", header_text(*model, key, {}) + "SINTER_EXPORT_MODEL(" + key + ")\n"}});
     calls += model->calls;
     if (units.empty() || units.back().size() == most_models_in_unit || calls > most_calls_in_unit) {
       units.emplace_back();
@@ -185,17 +199,25 @@ std::vector<Compiled> Compiler::compile(std::span<const Generated* const> models
   return compiled;
 }
 
+Compiled Compiler::compile_source(const std::string& symbol, const std::string& source) {
+  const std::string key = symbol + "_" + digest(source);
+  Compiled compiled{cache_ / (key + ".hpp"), cache_ / (key + ".so"), symbol, ""};
+  if (fs::exists(compiled.library)) return compiled;
+  write_files(cache_, {{key + ".hpp", source}});
+  compile_unit({&compiled}, "");
+  return compiled;
+}
+
 void Compiler::compile_unit(const Unit& unit, const std::string& progress) {
-  std::string source = "#include \"harness.hpp\"\n";
-  for (const Compiled* model : unit)
-    source += "#include \"" + model->symbol + ".hpp\"\nSINTER_EXPORT_MODEL(" + model->symbol + ")\n";
+  std::string source = "#include \"target.hpp\"\n";
+  for (const Compiled* model : unit) source += "#include \"" + model->header.filename().string() + "\"\n";
   const ScratchFolder work(cache_);
   write_files(work.path(), {{"unit.cpp", source}});
   const Path library = work.path() / "unit.so";
   const Path log = work.path() / "unit.log";
-  const Finished finished =
-      run_with_progress(with(command_, {"-shared", work.path() / "unit.cpp", "-o", library}), log,
-                        progress + "compiling " + counted(unit.size(), "model"));
+  const Finished finished = run_with_progress(
+      with(with(command_, {"-shared", work.path() / "unit.cpp", "-o", library}), libraries_), log,
+      progress + "compiling " + counted(unit.size(), "model"));
   if (finished.status == 0) {
     for (const Compiled* model : unit) {
       const Path staged = work.path() / model->library.filename();

@@ -9,23 +9,27 @@
 
 #include "host/files.hpp"
 #include "import/header.hpp"
+#include "run/target.hpp"
 
 namespace sinter::tool {
 
 struct Compiled {
   Path header;
   Path library;
-  std::string symbol;  ///< Of the model's Interface.
+  std::string symbol;  ///< Of what it exports: for a model, its Interface.
   std::string error;   ///< Why there is no library, if there is none.
 };
 
 class Compiler {
  public:
   /// Takes CXX, CXXFLAGS and the cache's place from the environment.
-  Compiler();
+  explicit Compiler(const Target& target);
 
   /// Small models share a translation unit, and equal ones are compiled once.
   std::vector<Compiled> compile(std::span<const Generated* const> models);
+
+  /// Source that follows the target's header, and exports `symbol`.
+  Compiled compile_source(const std::string& symbol, const std::string& source);
 
  private:
   using Unit = std::vector<Compiled*>;
@@ -36,6 +40,7 @@ class Compiler {
 
   ScratchFolder scratch_;
   std::vector<std::string> command_;
+  std::vector<std::string> libraries_;
   Path cache_;
 };
 

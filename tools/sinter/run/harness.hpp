@@ -43,16 +43,26 @@ SINTER_NOINLINE inline void write_outputs(const std::vector<Tensor>& tensors, vo
   for (const Tensor& tensor : tensors) tensor.store(*buffers++);
 }
 
-template <class M>
+struct OnCpu {
+  template <class M>
+  static Program<M> load(const Weights& weights, const PlainConfig* /*config*/) {
+    return sinter::load<M>(weights);
+  }
+
+  static std::string placement(const auto& /*program*/, const auto& /*session*/) { return ""; }
+};
+
+template <class M, class On>
 struct Instance {
   Weights weights;
   std::span<const SymbolMaximum> maxima;  // Only until the session is made.
   Threads threads;
-  Program<M> program = sinter::load<M>(weights);
-  Session<M> session = make_session();
+  const PlainConfig* config;
+  decltype(On::template load<M>(weights, config)) program = On::template load<M>(weights, config);
+  decltype(program.session(Limits{}, threads)) session = make_session();
   std::conditional_t<M::has_state, Weights, bool> saved{};
 
-  Session<M> make_session() const {
+  decltype(session) make_session() const {
     Limits limits;
     for (const auto& [symbol, size] : maxima) limits.push_back({symbol, size});
     return program.session(limits, threads);
@@ -97,6 +107,7 @@ struct Instance {
         return "";
       case Action::explain: return program.explain();
       case Action::explain_dot: return program.explain_dot();
+      case Action::placement: return On::placement(program, session);
       case Action::profile: return profile(session, buffers);
       case Action::first_departure:
         return first_departure(program, weights, read_inputs(M::inputs.size(), request),
@@ -112,8 +123,8 @@ struct Instance {
   }
 
   static Reply load(const WeightView* views, std::size_t count, const SymbolMaximum* maxima,
-                    std::size_t symbols, Threads threads, void** instance) try {
-    *instance = new Instance{weights_from({views, count}), {maxima, symbols}, threads};
+                    std::size_t symbols, Threads threads, const PlainConfig* config, void** instance) try {
+    *instance = new Instance{weights_from({views, count}), {maxima, symbols}, threads, config};
     return {true, ""};
   } catch (const std::exception& error) {
     return reply(false, error.what());
@@ -143,4 +154,4 @@ struct Instance {
 
 #define SINTER_EXPORT_MODEL(name)                                                        \
   extern "C" __attribute__((visibility("default"))) const sinter::tool::Interface name = \
-      sinter::tool::Instance<models::name::Model>::interface;
+      sinter::tool::Instance<models::name::Model, sinter::tool::Chosen>::interface;

@@ -40,6 +40,7 @@ enum class Action : int {
   explain_dot,
   profile,
   first_departure,
+  placement,   ///< How many kernels run on the device, or why none does. Empty for the CPU alone.
   measure,     ///< Fills in the outputs' shapes. Only for a dynamic model.
   save_state,  ///< Fills in the types and data of the named states. The data last until it is asked again.
   restore_state,
@@ -61,9 +62,11 @@ struct Reply {
   const char* text;
 };
 
+struct PlainConfig;
+
 struct Interface {
   Reply (*load)(const WeightView* weights, std::size_t count, const SymbolMaximum* maxima,
-                std::size_t symbols, Threads threads, void** instance);
+                std::size_t symbols, Threads threads, const PlainConfig* config, void** instance);
   Reply (*serve)(void* instance, const Request& request);
   void (*unload)(void* instance);
 };

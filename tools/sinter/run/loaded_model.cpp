@@ -11,16 +11,23 @@
 
 namespace sinter::tool {
 
-LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima, int threads)
-    : model_(&model), pool_(std::make_shared<ThreadPool>(threads)) {
+Library::Library(const Compiled& compiled, const Target& target) {
   require(compiled.error.empty(), compiled.error);
-  void* library = dlopen(compiled.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // A driver's threads may outlive what started them, so its code has to stay.
+  void* library =
+      dlopen(compiled.library.c_str(), RTLD_NOW | RTLD_LOCAL | (target.is_cpu() ? 0 : RTLD_NODELETE));
   if (library == nullptr) throw Error(std::string("cannot load the compiled model: ") + dlerror());
-  library_.reset(library, dlclose);
-  interface_ = static_cast<const Interface*>(dlsym(library, compiled.symbol.c_str()));
-  if (interface_ == nullptr)
-    throw Error(quote(compiled.library.string()) + " does not hold the model; delete it");
+  handle.reset(library, dlclose);
+  entry = dlsym(library, compiled.symbol.c_str());
+  if (entry == nullptr) throw Error(quote(compiled.library.string()) + " does not hold the model; delete it");
+}
 
+LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima,
+                         const Target& target, int threads)
+    : model_(&model),
+      pool_(std::make_shared<ThreadPool>(threads)),
+      library_(compiled, target),
+      interface_(static_cast<const Interface*>(library_.entry)) {
   std::vector<WeightView> weights;
   weights.reserve(model.weights.size());
   for (const auto& [name, array] : model.weights) weights.push_back({name.c_str(), array.type, array.data()});
@@ -31,8 +38,8 @@ LoadedModel::LoadedModel(const Compiled& compiled, const Generated& model, const
                            static_cast<ThreadPool*>(pool)->run(workers, job);
                          }};
   void* instance = nullptr;
-  const Reply reply =
-      interface_->load(weights.data(), weights.size(), limits.data(), limits.size(), executor, &instance);
+  const Reply reply = interface_->load(weights.data(), weights.size(), limits.data(), limits.size(), executor,
+                                       target.config(), &instance);
   require(reply.ok, reply.text);
   instance_.reset(instance, interface_->unload);
 

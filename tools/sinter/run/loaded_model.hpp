@@ -13,10 +13,19 @@
 
 namespace sinter::tool {
 
+/// A compiled library that has been opened, and the one thing that it exports.
+struct Library {
+  Library(const Compiled& compiled, const Target& target);
+
+  std::shared_ptr<void> handle;
+  void* entry = nullptr;
+};
+
 /// A compiled model with its weights loaded, one session, and a buffer for each input and output.
 class LoadedModel {
  public:
-  LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima, int threads = 1);
+  LoadedModel(const Compiled& compiled, const Generated& model, const Sizes& maxima, const Target& target,
+              int threads = 1);
 
   /// Takes each input by its ONNX name, and makes room for the outputs. Throws if one does not fit.
   void set_inputs(const Arrays& inputs);
@@ -48,8 +57,8 @@ class LoadedModel {
 
   const Generated* model_;
   std::shared_ptr<void> pool_;
-  std::shared_ptr<void> library_;
-  const Interface* interface_ = nullptr;
+  Library library_;
+  const Interface* interface_;
   std::shared_ptr<void> instance_;
   std::vector<std::vector<CacheLine>> buffers_;
   std::vector<void*> pointers_;

@@ -1,0 +1,93 @@
+#include "run/target.hpp"
+
+#include <iostream>
+#include <set>
+
+#include <sinter/partition/op_names.hpp>
+
+#include "host/text.hpp"
+#include "run/config_file.hpp"
+
+namespace sinter::tool {
+
+namespace {
+
+template <class T>
+List<T> list_of(const std::vector<T>& items) {
+  return {items.data(), items.size()};
+}
+
+template <class T>
+List<T> list_of(const std::optional<T>& item) {
+  return item ? List<T>{&*item, 1} : List<T>{};
+}
+
+/// The words all come from the library's own table, so none of the user's text reaches the compiler.
+std::string primitives_of(const std::vector<std::string>& names) {
+  std::set<std::string> primitives;
+  for (const detail::OpNames& entry : detail::op_names)
+    for (const std::string_view words : {entry.sinter, entry.parts})
+      for (const std::string& word : split_text(words, " "))
+        if (lists_op(names, word)) primitives.insert(word);
+  return join({primitives.begin(), primitives.end()}, " ");
+}
+
+}  // namespace
+
+Target::Target(std::string device, const std::string& config_file)
+    : device_(std::move(device)),
+      has_config_(!config_file.empty()),
+      config_(has_config_ ? read_config(config_file) : PartitionConfig{.everything = true}) {
+  if (has_config_ && is_cpu())
+    throw ConfigError(
+        "--config shares a model out between the CPU and a device; add --device opencl or cuda");
+  for (const Pin& pin : config_.pins) pins_.push_back({pin.op.c_str(), pin.side});
+  for (const auto& [name, cost] : config_.op_costs) op_costs_.push_back({name.c_str(), cost});
+  const auto op_list = [&](int which,
+                           const std::optional<std::vector<std::string>>& ops) -> List<List<const char*>> {
+    if (!ops) return {};
+    for (const std::string& name : *ops) {
+      names_[which].push_back(name.c_str());
+      if (which == 0 && !is_known_op(name))
+        std::cerr << "sinter: the config's device op " << quote(name) << " is none that Sinter has\n";
+    }
+    lists_[which] = list_of(names_[which]);
+    return {&lists_[which], 1};
+  };
+  plain_ = {config_.everything,
+            config_.cpu_fallback,
+            list_of(pins_),
+            op_list(0, config_.device_ops),
+            op_list(1, config_.cpu_ops),
+            config_.limits,
+            list_of(op_costs_),
+            list_of(config_.cpu_rates),
+            list_of(config_.device_rates),
+            list_of(config_.link)};
+}
+
+std::string Target::header() const {
+  if (is_cpu())
+    return "#pragma once\n#include \"harness.hpp\"\nnamespace sinter::tool { using Chosen = OnCpu; }\n";
+  std::string policy = device_ == "cuda" ? "Cuda" : "OpenCl";
+  if (config_.device_ops)
+    policy = "Restricted<" + policy + ", \"" + primitives_of(*config_.device_ops) + "\">";
+  return "#pragma once\n#include <sinter/backend/" + device_ + "/" + device_ +
+         ".hpp>\n#include \"device_harness.hpp\"\n" + "namespace sinter::tool {\nusing Policy = " + policy +
+         ";\nusing Chosen = OnDevice<Policy, " + (has_config_ ? "false" : "true") + ">;\n}\n";
+}
+
+std::string Target::probe() const {
+  if (device_ != "opencl") return "";
+  return "#if !__has_include(<CL/opencl.hpp>)\n"
+         "#error \"--device opencl needs OpenCL's C++ headers and loader (on Debian or Ubuntu: "
+         "opencl-clhpp-headers and ocl-icd-opencl-dev)\"\n"
+         "#endif\n";
+}
+
+std::vector<std::string> Target::libraries() const {
+  if (is_cpu()) return {};
+  return {device_ == "cuda" ? "-ldl" : "-lOpenCL"};
+}
+
+}  // namespace sinter::tool
