@@ -19,6 +19,9 @@ Type = type[np.float32] | type[np.int32] | type[np.int64] | type[np.bool_]
 SMALL = [1, 1, 2, 2, 3, 3, 4, 5, 6, 7]
 WIDE = [8, 9, 11, 12, 13, 15, 16, 17, 23, 24, 31, 32, 33, 47, 48, 63, 64, 65, 67, 97, 128, 129]
 MOST_ELEMENTS = 6000
+NUMBERS: list[Type] = [np.int32, np.int64, *[np.float32] * 6]
+
+Recipes = dict[Callable[["Builder"], "Value | list[Value]"], float]  # With how often each is chosen.
 
 
 def size_in(dim: Dim, data_set: int) -> int:
@@ -170,7 +173,7 @@ class Builder:
             return fitting[-1] if self.chance(0.65) else self.one_of(*fitting)
         rank = self.one_of(*(ranks or (0, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5)))
         dims = [self.dim(0.6 if axis == rank - 1 else 0.25) for axis in range(rank)]
-        self.pool.append(self.input(dims, element or self.one_of(*[np.float32] * 6, np.int32, np.int64)))
+        self.pool.append(self.input(dims, element or self.one_of(*NUMBERS)))
         return self.pool[-1]
 
     def shape(self, dims: Sequence[Dim]) -> Value:

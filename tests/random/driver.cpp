@@ -17,14 +17,12 @@ std::vector<Subject>& subjects() {
 }
 
 // The linker takes these optimised copies of the slowest references, where the models' own are not.
-extern const sinter::OpInfo* const optimised[];
-const sinter::OpInfo* const optimised[]{
-    &sinter::op_info<sinter::ops::Conv>, &sinter::op_info<sinter::ops::MaxPool>,
-    &sinter::op_info<sinter::ops::SumPool>, &sinter::op_info<sinter::ops::MatMul>};
+extern const sn::OpInfo* const optimised[];
+const sn::OpInfo* const optimised[]{&sn::op_info<sn::ops::Conv>, &sn::op_info<sn::ops::MaxPool>,
+                                    &sn::op_info<sn::ops::SumPool>, &sn::op_info<sn::ops::MatMul>};
 
 namespace {
 
-namespace sn = sinter;
 using Tensors = std::vector<sn::Tensor>;
 
 constexpr sn::Tolerance tolerance{.relative = 1e-4, .of_largest = 1e-4};
@@ -116,11 +114,40 @@ void agree(const std::string& what, const sn::Tensor& actual, const sn::Tensor& 
     throw sn::Error(what + " " + report.message);
 }
 
+#ifdef TRIAL_OPENCL
+/// In a split model every third kernel outside a scan stays on the CPU, so that values cross both ways.
+std::shared_ptr<const sn::detail::Image> load(const Code& code, const sn::Weights& weights) {
+  sn::PartitionConfig config{.everything = true};
+  const sn::Blueprint& model = *code.blueprint->cpu;
+  for (std::size_t kernel = model.nodes.size() % 3; code.is_split && kernel < model.tasks.size(); kernel += 3)
+    if (model.loop_of(kernel) == 0) config.pins.push_back({"#" + std::to_string(kernel), sn::Side::cpu});
+  return sn::detail::load_on_device(*code.blueprint, code.open(), weights, config);
+}
+#else
+std::shared_ptr<const sn::detail::Image> load(Code code, const sn::Weights& weights) {
+  return std::make_shared<const sn::detail::Image>(*code, weights);
+}
+#endif
+
+/// A word for each kernel, and for each method.
+void list_kernels(const Engine& engine) {
+  const sn::Blueprint& model = engine.blueprint();
+#ifdef TRIAL_OPENCL
+  const std::vector<sn::KernelInfo> kernels = engine.kernels(model);
+#else
+  const std::vector<sn::KernelInfo> kernels = sn::detail::describe_kernels(model);
+#endif
+  for (const sn::KernelInfo& kernel : kernels)
+    std::cout << name_of(kernel.kind) << (kernel.device == "cpu" ? " " : "_on_device ");
+  for (const sn::Launch& launch : model.launches)
+    std::cout << (launch.winograd > 0 ? "winograd " : "") << (launch.chained > 0 ? "chain " : "");
+}
+
 template <bool Dynamic, bool Stateful>
 void judge(const Subject& subject, const sn::Weights& weights, const DataSets& data) {
-  using Runner = sn::detail::Runner<Dynamic, Stateful>;
-  const sn::Blueprint& model = *subject.blueprint;
-  const auto image = std::make_shared<const sn::detail::Image>(model, weights);
+  using Runner = sn::detail::Runner<Dynamic, Stateful, Engine>;
+  const auto image = load(subject.code, weights);
+  const sn::Blueprint& model = image->blueprint;
   const auto start = [&] {
     if constexpr (Dynamic)
       return Runner(image, data.limits(model));
@@ -130,6 +157,7 @@ void judge(const Subject& subject, const sn::Weights& weights, const DataSets& d
   Runner alone = start();
   Runner shared = start();
   sn::detail::share_out<Eager>(shared, {});
+  list_kernels(alone.machine);
   sn::ReferenceSession reference(subject.oracle->source, subject.oracle->source_formulas, weights);
 
   std::vector<const sn::Node*> states;
@@ -178,8 +206,6 @@ void judge(const std::filesystem::path& folder, const std::string& name) {
                                                         {judge<true, false>, judge<true, true>}};
   judges[subject->is_dynamic ? 1 : 0][subject->has_state ? 1 : 0](
       *subject, sn::safetensors(folder / (name + ".safetensors")), DataSets(folder / "data.safetensors"));
-  for (const sn::KernelInfo& kernel : sn::detail::describe_kernels(*subject->blueprint))
-    std::cout << kernel.summary() << '\n';
 }
 
 }  // namespace

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from builder import Builder, Dim, Type, Value, least, static
+from builder import Builder, Dim, Recipes, Type, Value, least, static
 from steps import require
+
+POWERS: list[Type] = [np.float32, np.int64]
 
 
 def scalar(g: Builder, number: float, element: Type = np.float32) -> Value:
@@ -12,6 +14,11 @@ def scalar(g: Builder, number: float, element: Type = np.float32) -> Value:
 
 
 def broadcastable(g: Builder, dims: Sequence[Dim], grow: bool = True) -> list[Dim]:
+    if g.chance(0.25):  # Another symbol, which is 1 in some data set and equal in the others.
+        once = g.between(0, g.data_sets - 1)
+        dims = [
+            dim if isinstance(dim, int) or not grow else (*dim[:once], 1, *dim[once + 1 :]) for dim in dims
+        ]
     if g.chance(0.35):
         return list(dims)
     kept = [1 if g.chance(0.35) else g.dim(0.1) if dim == 1 and grow else dim for dim in dims]
@@ -76,7 +83,7 @@ def partial_function(g: Builder) -> Value:
     if op != "Pow":
         return g.op(op, base)
     if g.chance(0.5):
-        return g.op(op, x, scalar(g, g.one_of(0, 1, 2, 2, 3, 4), g.one_of(np.float32, np.int64)))
+        return g.op(op, x, scalar(g, g.one_of(0, 1, 2, 2, 3, 4), g.one_of(*POWERS)))
     return g.op(op, base, scalar(g, g.one_of(0.5, -0.5, -1, 1.5)) if g.chance(0.7) else partner(g, x))
 
 
@@ -177,7 +184,7 @@ def layer_norm(g: Builder) -> Value:
     return g.op("Div", centred, g.op("Sqrt", g.op("Add", variance, scalar(g, 1e-5))))
 
 
-RECIPES = {
+RECIPES: Recipes = {
     activation: 9,
     arithmetic: 12,
     partial_function: 3,

@@ -20,7 +20,7 @@ INSTRUCTION_SETS = {
     "avx2": ["-march=x86-64-v3"],
     "avx512": ["-march=x86-64-v4"],
 }
-VARIANTS = ["unfused", "sanitized", "optimised"]
+VARIANTS = ["unfused", "sanitized", "optimised", "opencl", "split"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -58,7 +58,9 @@ class Harness:
     def compiler(self) -> list[str | Path]:
         command: list[str | Path] = [*os.environ.get("CXX", "c++").split(), "-std=c++20", "-w"]
         command += [f"-I{folder}" for folder in (TESTS, TESTS.parent / "include", *self.includes)]
-        return command + (SANITIZERS if self.has("sanitized") else [])
+        if self.has("sanitized"):
+            command += SANITIZERS
+        return [*command, "-DTRIAL_OPENCL"] if self.has("opencl") else command
 
     @property
     def model_compiler(self) -> list[str | Path]:
@@ -68,7 +70,7 @@ class Harness:
     @cached_property
     def driver(self) -> Path:
         """Configurations share it."""
-        target = self.work / ("sanitized.o" if self.has("sanitized") else "driver.o")
+        target = self.work / ("_".join(["driver", *filter(self.has, ["sanitized", "opencl"])]) + ".o")
         if not target.exists():
             level = "-O0" if self.has("sanitized") else "-O1"
             must([*self.compiler, level, "-c", TESTS / "random/driver.cpp", "-o", target])
@@ -90,9 +92,11 @@ class Harness:
 
     def run_unit(self, names: list[str]) -> dict[str, str]:
         source, program = self.work / "unit.cpp", self.work / "unit"
-        model = "Model::Unfused" if self.has("unfused") else "Model"
-        entry = '#include "{0}/{0}.hpp"\nconst bool {0} = trial::enlist<models::{0}::{1}>("{0}");\n'
-        source.write_text("".join(entry.format(name, model) for name in names))
+        model = "models::{0}::Model::Unfused" if self.has("unfused") else "models::{0}::Model"
+        if self.has("opencl") and not self.has("split"):
+            model = f"sinter::DeviceOnly<{model}>"
+        entry = '#include "{0}/{0}.hpp"\nconst bool {0} = trial::enlist<' + model + '>("{0}");\n'
+        source.write_text("".join(entry.format(name) for name in names))
         fault, _ = execute(
             [*self.model_compiler, "-include", self.prefix, "-c", source, "-o", f"{program}.o"]
         )
@@ -100,11 +104,11 @@ class Harness:
             return {names[0]: f"the compiler refuses it: {fault}"}
         if fault:
             return self.run_unit(names[: len(names) // 2]) | self.run_unit(names[len(names) // 2 :])
-        must([*self.compiler, self.driver, f"{program}.o", "-o", program])
+        must([*self.compiler, self.driver, f"{program}.o", "-o", program, *["-lOpenCL"] * self.has("opencl")])
         faults = {}
         for name in names:
             fault, kernels = execute([program, self.work / name, name])
-            self.kernels.update(line.split("(")[0] for line in kernels.splitlines())
+            self.kernels.update(kernels.split())
             if fault:
                 faults[name] = fault
         return faults

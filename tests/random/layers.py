@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from builder import Builder, Dim, Value, least, most, size_in, static
+from builder import Builder, Dim, Recipes, Value, least, most, size_in, static
 from elementwise import activate, broadcastable, scalar
 from steps import Array, require
 
@@ -247,12 +247,12 @@ def conv_stack(g: Builder) -> list[Value]:
     """Layers that are large enough for Winograd's method, or to run as a chain."""
     g.most_elements = 400_000
     is_deep = g.chance(0.5)
-    channels = [16, 17, 24, 32, 33, 40] if is_deep else [3, 8, 13, 16, 24]
-    space: list[Dim] = [g.between(7, 22) if is_deep else g.between(40, 75) for _ in range(2)]
+    channels = [16, 17, 24, 32, 33, 40] if is_deep else [24, 29, 32, 40]
+    space: list[Dim] = [g.between(7, 22) if is_deep else g.between(57, 75) for _ in range(2)]
     if g.symbols and is_deep:
         space[g.between(0, 1)] = g.symbols[0]
     require(min(map(least, space)) > 0)
-    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(*channels), *space])]
+    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(*channels, *[3, 8] * (not is_deep)), *space])]
     for _ in range(g.between(1, 2) if is_deep else g.between(2, 4)):
         x = made[-1]
         depth = static(x.dims[1])
@@ -261,7 +261,7 @@ def conv_stack(g: Builder) -> list[Value]:
         if g.chance(0.3):
             options["pads"] = [g.between(0, taps // 2) for _ in range(4)]
         require(min(map(least, x.dims[2:])) + sum(sorted(options["pads"])[:2]) >= taps)
-        options["strides"] = [1 if is_deep else g.one_of(1, 1, 2)] * 2
+        options["strides"] = [1 if is_deep else g.one_of(1, 1, 1, 2)] * 2
         match "full" if is_deep else g.one_of("point", "point", "depthwise", "depthwise", "pool", "full"):
             case "point":
                 y = convolve(g, x, g.one_of(*channels, 48, 67), 1, {"kernel_shape": [1, 1]})
@@ -275,10 +275,10 @@ def conv_stack(g: Builder) -> list[Value]:
         twins = [value for value in made if value.dims == y.dims]
         y = g.op("Add", y, g.one_of(*twins)) if twins and g.chance(0.5) else y
         made.append(activate(g, y) if g.chance(0.7) else y)
-    return made[1:]
+    return made[1:] if is_deep else made[-1:]
 
 
-RECIPES = {
+RECIPES: Recipes = {
     layer: 7,
     product: 5,
     gemm: 2,

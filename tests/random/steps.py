@@ -29,9 +29,11 @@ EXACT = set(
     Slice SpaceToDepth Split Squeeze ThresholdedRelu Tile TopK Transpose Trilu Unsqueeze Where Xor""".split()  # noqa: SIM905
 )
 
-# ONNX Runtime is no guide to what these make of a NaN or an infinity, so the reference evaluator judges alone.
+# ONNX Runtime is no guide to what these make of a NaN or an infinity, so the reference judges alone.
 PEER_NEEDS_FINITE = {"ArgMax", "ArgMin", "GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin", "TopK"}
+PEER_NEEDS_FINITE |= {"Resize", "Upsample"}  # It multiplies by zero along axes that keep their size.
 
+np.seterr(over="ignore")
 onnxruntime.set_default_logger_severity(4)
 
 

@@ -1,16 +1,65 @@
 #pragma once
 
-// What a compiled model shows the driver. It is only tables, so that the runtime is compiled once for all.
+// What a compiled model shows the driver. It is mostly tables, so that the runtime is compiled once for all.
 
+#include <sinter/partition/config.hpp>
 #include <sinter/runtime/check.hpp>
 #include <sinter/sinter.hpp>
 
+#ifdef TRIAL_OPENCL
+#include <sinter/backend/opencl/opencl.hpp>
+#include <sinter/device.hpp>
+#endif
+
 namespace trial {
+
+namespace sn = sinter;
+
+#ifdef TRIAL_OPENCL
+
+using Engine = sn::detail::DeviceMachine;
+
+struct Code {
+  const sn::detail::DeviceBlueprint* blueprint;
+  std::shared_ptr<sn::detail::AnyDevice> (*open)();
+  bool is_split;
+};
+
+template <class M>
+Code code_of() {
+  using Source = typename sn::detail::Offloaded<M, sn::OpenCl>::Source;
+  constexpr bool is_split = !requires { M::device_only; };
+  using Host =
+      std::conditional_t<is_split, sn::Cpu<>, sn::detail::CpuBeside<sn::math::NativeIsa, sn::OpenCl>>;
+  const auto open = []() -> std::shared_ptr<sn::detail::AnyDevice> {
+    return std::make_shared<sn::detail::DeviceOf<sn::OpenCl, sn::detail::DeviceOps<Source, sn::OpenCl>>>(
+        sn::OpenCl());
+  };
+  return {&sn::detail::device_blueprint_of<Source, Host, sn::OpenCl>, open, is_split};
+}
+
+template <class M>
+using AsCompiled = sn::detail::Offloaded<M, sn::OpenCl>;
+
+#else
+
+using Engine = sn::detail::Machine;
+using Code = const sn::Blueprint*;
+
+template <class M>
+Code code_of() {
+  return &sn::detail::Compiled<typename M::Source, sn::Cpu<>>::blueprint;
+}
+
+template <class M>
+using AsCompiled = M;
+
+#endif
 
 struct Subject {
   std::string_view name;
-  const sinter::Blueprint* blueprint;
-  const sinter::detail::Oracle* oracle;
+  Code code;
+  const sn::detail::Oracle* oracle;
   bool is_dynamic;
   bool has_state;
 };
@@ -19,9 +68,8 @@ std::vector<Subject>& subjects();
 
 template <class M>
 bool enlist(std::string_view name) {
-  using Compiled = sinter::detail::Compiled<typename M::Source, sinter::Cpu<sinter::math::NativeIsa>>;
   subjects().push_back(
-      {name, &Compiled::blueprint, &sinter::detail::oracle_of<M>, M::is_dynamic, M::has_state});
+      {name, code_of<M>(), &sn::detail::oracle_of<AsCompiled<M>>, M::is_dynamic, M::has_state});
   return true;
 }
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from builder import Builder, Dim, Value, least, size_in, static
+from builder import Builder, Dim, Recipes, Value, least, size_in, static
 from elementwise import activate, partner
 from onnx import helper, numpy_helper
 from steps import Array, require
@@ -201,7 +201,9 @@ def branch(g: Builder) -> Value:
     x = g.pick()
 
     def body(number: float) -> object:
-        node = helper.make_node("Constant", [], ["k"], value=numpy_helper.from_array(np.float32(number)))
+        node = helper.make_node(
+            "Constant", [], ["k"], value=numpy_helper.from_array(np.array(number, np.float32))
+        )
         return helper.make_graph([node], "branch", [], [helper.make_tensor_value_info("k", 1, [])])
 
     condition = g.constant(g.chance(0.5), np.bool_)
@@ -232,7 +234,7 @@ def state(g: Builder) -> Value:
     return result
 
 
-RECIPES = {
+RECIPES: Recipes = {
     transpose: 6,
     reshape: 6,
     change_rank: 3,
