@@ -1,25 +1,17 @@
 // Runs the code of the manual, and holds its quotations and tables to the library. Runs at the top of the
 // checkout.
 
-#include <fstream>
-#include <sstream>
-
 #include <doctest/doctest.h>
 
 #include "dynamic_page.hpp"
 #include "models_page.hpp"
 #include "readme_page.hpp"
 #include "rules_page.hpp"
+#include "says.hpp"
 
 namespace sn = sinter;
 
 namespace {
-
-bool says(const char* page, const std::string& text) {
-  std::ostringstream content;
-  content << std::ifstream(page).rdbuf();
-  return content.str().find(text) != std::string::npos;
-}
 
 template <class... Rules>
 std::vector<std::string> names_of(sn::TypeList<Rules...> /*rules*/) {
@@ -124,7 +116,7 @@ TEST_CASE("rules.md lists every rule, and every reason for not fusing") {
     CAPTURE(name);
     CHECK(says("docs/rules.md", "| `" + name + "` |"));
   }
-  for (int reason = 1; reason <= static_cast<int>(sn::Boundary::full); ++reason) {
+  for (int reason = 1; reason <= static_cast<int>(sn::Boundary::device); ++reason) {
     const std::string text = describe(static_cast<sn::Boundary>(reason));
     CAPTURE(text);
     CHECK(says("docs/rules.md", "| " + text + " |"));

@@ -168,7 +168,7 @@ class LazyDevice {
     void copy(sn::DeviceAddress to, sn::DeviceAddress from, sn::Extent bytes) {
       if (to.buffer == from.buffer && std::abs(to.bytes - from.bytes) < bytes)
         log_->complaints += "a copy overlaps; ";
-      const auto work = [=] { std::copy_n(reach(from, bytes), bytes, reach(to, bytes)); };
+      const std::function<void()> work = [=] { std::copy_n(reach(from, bytes), bytes, reach(to, bytes)); };
       log_->flaw == Flaw::copies_at_once ? work() : state_->work.push_back(work);
     }
 

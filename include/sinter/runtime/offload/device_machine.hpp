@@ -45,7 +45,7 @@ class DeviceMachine : public Machine {
   }
 
   /// Notes an argument on the device, and sets `buffer` to a token by which `bind` knows it.
-  Status admit(std::size_t port, const Shape& wanted, const DeviceArgument& given, void*& buffer) noexcept {
+  Status admit(std::size_t port, const Shape& wanted, const DeviceArgument& given, void*& buffer) {
     const Node* const node = &blueprint().port(port);
     if (!offloader_)
       return failure("sinter: a buffer is on the device, but this session has fallen back to the CPU");

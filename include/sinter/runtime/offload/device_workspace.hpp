@@ -77,18 +77,24 @@ class DeviceWorkspace {
   std::int32_t* fault_on_host() const { return static_cast<std::int32_t*>(exchange_.get()); }
 
  private:
-  /// In stages. A port's buffer lasts the whole run, since its copies come first and last.
+  /// In stages. A buffer that is copied lasts through its pieces, and a port's through the whole run.
   SINTER_COLD static std::vector<Lifetime> lifetimes(const DeviceImage& image) {
+    const Blueprint& model = image.blueprint;
     const std::size_t count = image.stages.size();
     std::vector<Lifetime> lives(image.users.size(), Lifetime{count});
-    for (std::size_t index = 0; index < count; ++index) {
-      if (image.stages[index].side == Side::cpu) continue;
-      image.stages[index].for_each_buffer([&](NodeId id) {
-        Lifetime& life = lives[static_cast<std::size_t>(id)];
-        const bool is_port = image.blueprint.port_of(id) < image.blueprint.ports();
-        life = is_port ? Lifetime{0, count} : Lifetime{std::min(life.first, index), index};
-      });
-    }
+    for_each_piece(image.stages, [&](std::size_t first, std::span<const Stage> piece) {
+      for (std::size_t index = first; piece[0].side == Side::device && index < first + piece.size();
+           ++index) {
+        image.stages[index].for_each_buffer([&](NodeId id) {
+          Lifetime use{index, index};
+          if (image.users[static_cast<std::size_t>(id)].cpu || is_state_buffer(model.node(id)))
+            use = {first, first + piece.size() - 1};
+          if (model.port_of(id) < model.ports()) use = {0, count};
+          Lifetime& life = lives[static_cast<std::size_t>(id)];
+          life = {std::min(life.first, use.first), use.last};
+        });
+      }
+    });
     return lives;
   }
 

@@ -2,9 +2,10 @@
 
 // Orders a run's kernels, copies and waits.
 //
-// A buffer goes to the device just before a kernel there needs it, and stays valid until the host changes it.
-// It starts back as soon as the device has finished writing what the host will need. The host waits only when
-// it is about to touch a buffer that is still on its way, so it works while the device does.
+// A piece's uploads come before its first kernel and its downloads after its last, so that its launches
+// follow each other, as a CUDA graph needs. A buffer stays valid on the device until the host changes it. The
+// host waits only when it is about to touch a buffer that is still on its way, so it works while the device
+// does.
 
 #include <sinter/runtime/offload/stages.hpp>
 
@@ -35,10 +36,11 @@ class Itinerary {
       each.on_device = each.home == Home::device;
       if (each.on_device) fetch_if_needed(id, actions_[0]);
     }
-    for (std::size_t index = 0; index < stages.size(); ++index) {
-      stages[index].side == Side::cpu ? on_host(stages[index], actions_[index])
-                                      : on_device(stages[index], actions_[index]);
-    }
+    for_each_piece(stages, [&](std::size_t first, std::span<const Stage> piece) {
+      const std::span actions = std::span(actions_).subspan(first, piece.size());
+      if (piece[0].side == Side::device) return on_device(piece, actions);
+      for (std::size_t index = 0; index < piece.size(); ++index) on_host(piece[index], actions[index]);
+    });
     bool awaited = false;
     for (NodeId id = 0; id < std::ssize(homes); ++id) {
       if (buffer(id).home == Home::device) send_if_needed(id, actions_.back());
@@ -74,11 +76,13 @@ class Itinerary {
     run(stage, actions);
   }
 
-  void on_device(const Stage& stage, std::vector<Action>& actions) {
-    stage.for_each_buffer([&](NodeId id) { send_if_needed(id, actions); });
-    run(stage, actions);
-    for (const NodeId id : stage.writes) fetch_if_needed(id, actions);
-    if (stage.ends_piece) actions.push_back({Action::Kind::submit});
+  void on_device(std::span<const Stage> piece, std::span<std::vector<Action>> actions) {
+    for (const Stage& stage : piece)
+      stage.for_each_buffer([&](NodeId id) { send_if_needed(id, actions.front()); });
+    for (std::size_t index = 0; index < piece.size(); ++index) run(piece[index], actions[index]);
+    for (const Stage& stage : piece)
+      for (const NodeId id : stage.writes) fetch_if_needed(id, actions.back());
+    actions.back().push_back({Action::Kind::submit});
   }
 
   void run(const Stage& stage, std::vector<Action>& actions) {
@@ -100,6 +104,7 @@ class Itinerary {
 
   void fetch_if_needed(NodeId id, std::vector<Action>& actions) {
     Buffer& fetched = buffer(id);
+    if (fetched.on_host) return;
     const auto next = std::ranges::find_if(
         fetched.users.begin() + static_cast<std::ptrdiff_t>(fetched.done), fetched.users.end(),
         [&](const Stage* user) { return user->side == Side::cpu || user->writes_to(id); });

@@ -65,16 +65,17 @@ SINTER_COLD inline std::vector<Piece> describe_pieces(const DeviceImage& image) 
 
   std::vector<Piece> pieces;
   std::set<NodeId> filled;  // By earlier pieces.
-  std::set<NodeId> read;
-  std::set<NodeId> written;
-  std::set<NodeId> constants;
-  for (const Stage& stage : image.stages) {
-    read.insert(stage.reads.begin(), stage.reads.end());
-    written.insert(stage.writes.begin(), stage.writes.end());
-    constants.insert(stage.constants.begin(), stage.constants.end());
-    if (!stage.ends_piece) continue;
-    Piece piece{pieces.size(), name_of(image, stage.side), pieces.empty() ? 0 : pieces.back().end_kernel,
-                stage.kernels.end};
+  for_each_piece(image.stages, [&](std::size_t /*first*/, std::span<const Stage> stages) {
+    std::set<NodeId> read;
+    std::set<NodeId> written;
+    std::set<NodeId> constants;
+    for (const Stage& stage : stages) {
+      read.insert(stage.reads.begin(), stage.reads.end());
+      written.insert(stage.writes.begin(), stage.writes.end());
+      constants.insert(stage.constants.begin(), stage.constants.end());
+    }
+    const Stage& last = stages.back();
+    Piece piece{pieces.size(), name_of(image, last.side), stages[0].kernels.first, last.kernels.end};
     piece.is_fragment = piece.end_kernel - piece.first_kernel < model.tasks.size();
     for (const NodeId id : constants) piece.weight_bytes += weight_bytes_of(model.node(id));
     read.insert(written.begin(), written.end());
@@ -82,13 +83,12 @@ SINTER_COLD inline std::vector<Piece> describe_pieces(const DeviceImage& image) 
       const bool is_state = is_state_buffer(model.node(id));
       if (!written.contains(id) || filled.contains(id) || model.node(id).is<ops::State>())
         piece.inputs.push_back(named_value(model, id));
-      if (written.contains(id) && (last_user[id] > &stage || is_state || model.node(id).is<ops::Output>()))
+      if (written.contains(id) && (last_user[id] > &last || is_state || model.node(id).is<ops::Output>()))
         piece.outputs.push_back(named_value(model, id));
     }
     pieces.push_back(std::move(piece));
     filled.insert(written.begin(), written.end());
-    read = written = constants = {};
-  }
+  });
   return pieces;
 }
 

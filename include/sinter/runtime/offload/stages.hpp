@@ -46,6 +46,16 @@ SINTER_COLD inline std::vector<Stage> stages_of(const Blueprint& model, const Pl
   return stages;
 }
 
+/// Calls `visit(index of its first stage, its stages)`.
+template <class Visit>
+void for_each_piece(std::span<const Stage> stages, Visit&& visit) {
+  for (std::size_t first = 0, index = 0; index < stages.size(); ++index) {
+    if (!stages[index].ends_piece) continue;
+    visit(first, stages.subspan(first, index + 1 - first));
+    first = index + 1;
+  }
+}
+
 /// A buffer's elements are the sum of these two, either of which may be dynamic. A scan's history also holds
 /// the initial state, and a state that is appended to also holds what this run appends.
 SINTER_COLD inline std::array<Extent, 2> buffer_elements(const Blueprint& model, NodeId buffer) {
