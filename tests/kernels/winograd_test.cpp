@@ -102,11 +102,12 @@ TEST_CASE("Winograd is chosen from the shapes, and can be switched off") {
 
   constexpr auto x = data<1, 3 * lanes, 12, 16>;
   using M = decltype(model_of(sn::inputs(x), sn::conv2d<"a", 4 * lanes, 3, same>(x)));
-  static_assert(sn::cpu::detail::winograd_size<sn::Kernel<sn::Plan<M::Source>, 0>, sn::math::NativeIsa>() ==
-                4);
+  static_assert(
+      sn::cpu::detail::winograd_size<sn::PlannedKernel<sn::Plan<M::Source>, 0>, sn::math::NativeIsa>() == 4);
   using Direct = M::Without<sn::rules::Winograd>;
   static_assert(
-      sn::cpu::detail::winograd_size<sn::Kernel<sn::Plan<Direct::Source>, 0>, sn::math::NativeIsa>() == 0);
+      sn::cpu::detail::winograd_size<sn::PlannedKernel<sn::Plan<Direct::Source>, 0>, sn::math::NativeIsa>() ==
+      0);
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ TEST_CASE("a profile has a line for each kernel") {
 }
 
 template <int Index>
-using KernelOfMlp = sn::Kernel<sn::Plan<Mlp::Source>, Index>;
+using KernelOfMlp = sn::PlannedKernel<sn::Plan<Mlp::Source>, Index>;
 
 TEST_CASE("the partition trait says which device can run a kernel, and at what cost") {
   CHECK_FALSE(sn::partition<Accelerator, KernelOfMlp<0>>::supported);

@@ -59,7 +59,7 @@ constexpr Work work_of(Nodes graph, const Membership* members, Task task) {
 
 /// Kernel number Index of a model, as the trait and the device policies see it.
 template <class Plan, int Index>
-struct Kernel {
+struct PlannedKernel {
   using plan = Plan;
   static constexpr Task task = Plan::tasks[Index];
   static constexpr KernelKind kind = task.is_copy() ? KernelKind::copy : Plan::members[task.node].kind;

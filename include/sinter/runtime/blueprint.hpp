@@ -104,9 +104,10 @@ struct Compiled;
 
 template <class Source, class Device, int... Is>
 struct Compiled<Source, Device, Indices<Is...>> {
-  static constexpr std::array<Launch, sizeof...(Is)> launches{launch_of<Device, Kernel<Plan<Source>, Is>>...};
+  static constexpr std::array<Launch, sizeof...(Is)> launches{
+      launch_of<Device, PlannedKernel<Plan<Source>, Is>>...};
   static constexpr std::array<double (*)(Work), sizeof...(Is)> costs{
-      partition<Device, Kernel<Plan<Source>, Is>>::microseconds...};
+      partition<Device, PlannedKernel<Plan<Source>, Is>>::microseconds...};
 
   static double microseconds(std::size_t task, Work work) { return costs[task](work); }
 

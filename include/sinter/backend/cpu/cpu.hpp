@@ -102,20 +102,21 @@ struct ChainParts;
 template <class Plan, class Isa, int First, int... Is>
 struct ChainParts<Plan, Isa, First, Indices<Is...>> {
   static constexpr std::array links{links_of<Plan, Isa>[First + Is]...};
-  static constexpr std::array launches{lower_sum<Kernel<Plan, First + Is>, Isa, links[Is].chaining()>()...};
+  static constexpr std::array launches{
+      lower_sum<PlannedKernel<Plan, First + Is>, Isa, links[Is].chaining()>()...};
   static constexpr std::array operands{Plan::nodes[Plan::tasks[First + Is].node].operands[0]...};
   static constexpr Extent images = Plan::nodes[operands[0]].type.shape[0];
 };
 
 template <class Isa, class Plan, int Index>
-constexpr Launch lower_linked(Kernel<Plan, Index> /*kernel*/) {
+constexpr Launch lower_linked(PlannedKernel<Plan, Index> /*kernel*/) {
   constexpr ChainLink link = links_of<Plan, Isa>[Index];
   if constexpr (link.feeds_next) {
     return {Absorbed::run, {}, Absorbed::tiles};
   } else if constexpr (link.earlier > 0) {
     return Chain<ChainParts<Plan, Isa, Index - link.earlier, IndicesBelow<link.earlier + 1>>>::launch();
   } else {
-    return lower_sum<Kernel<Plan, Index>, Isa>();
+    return lower_sum<PlannedKernel<Plan, Index>, Isa>();
   }
 }
 

@@ -40,7 +40,7 @@ inline constexpr Ability ability_for = [] {
 
 template <class Source, class Device>
 inline constexpr auto abilities_of = []<int... Is>(Indices<Is...>) {
-  return std::array<Ability, sizeof...(Is)>{ability_for<Device, Kernel<Plan<Source>, Is>>...};
+  return std::array<Ability, sizeof...(Is)>{ability_for<Device, PlannedKernel<Plan<Source>, Is>>...};
 }(IndicesBelow<Plan<Source>::task_count>{});
 
 /// The same graph, grouped in another way.
