@@ -134,7 +134,10 @@ def groups_for(g: Builder, channels: int) -> int:
 
 def convolve(g: Builder, x: Value, outputs: int, group: int, options: dict[str, Any]) -> Value:
     shape = [outputs, static(x.dims[1]) // group, *options["kernel_shape"]]
-    filters = g.weight(shape, math.prod(shape[1:])) if g.chance(0.93) else g.input(shape)
+    if g.chance(0.93):
+        filters = g.weight(shape, math.prod(shape[1:]))
+    else:
+        filters = g.given(shape, lambda sizes, _data_set: g.noise(sizes, np.float32))
     return g.op("Conv", x, filters, g.weight([outputs]) if g.chance(0.7) else None, group=group, **options)
 
 

@@ -30,8 +30,9 @@ EXACT = set(
 )
 
 # ONNX Runtime is no guide to what these make of a NaN or an infinity, so the reference judges alone.
+# docs/testing.md says why, for each.
 PEER_NEEDS_FINITE = {"ArgMax", "ArgMin", "GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin", "TopK"}
-PEER_NEEDS_FINITE |= {"Resize", "Upsample"}  # It multiplies by zero along axes that keep their size.
+PEER_NEEDS_FINITE |= {"Attention", "Clip", "LRN", "Resize", "Upsample"}
 
 np.seterr(over="ignore")
 onnxruntime.set_default_logger_severity(4)
