@@ -91,6 +91,7 @@ inline constexpr OpInfo lean_info = [] {
   if constexpr (requires { Op::commutative; }) info.commutative = Op::commutative;
   if constexpr (requires { Op::cost; }) info.cost = Op::cost;
   if constexpr (Evaluable && kind_of<Op> != OpKind::composite) info.evaluate = evaluate_op<Op>;
+  if constexpr (Evaluable && kind_of<Op> == OpKind::view) info.view = view_op<Op>;
   return info;
 }();
 
@@ -98,7 +99,6 @@ template <class Op>
 constexpr OpInfo describe_op() {
   OpInfo info = lean_info<Op, true>;
   info.infer = infer_op<Op>;
-  if constexpr (kind_of<Op> == OpKind::view) info.view = view_op<Op>;
   if constexpr (kind_of<Op> == OpKind::composite) info.expand = expand_op<Op>;
   info.described = &lean_info<Op, false>;
   info.evaluable = &lean_info<Op, true>;

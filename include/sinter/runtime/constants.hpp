@@ -6,6 +6,7 @@
 
 #include <sinter/backend/reference/evaluate.hpp>
 #include <sinter/io/weights.hpp>
+#include <sinter/runtime/float_folder.hpp>
 #include <sinter/runtime/memory_plan.hpp>
 #include <sinter/runtime/packing.hpp>
 
@@ -65,7 +66,8 @@ class Constants {
   SINTER_COLD void fill(const Weights& weights, void (*fold)(Nodes, const Weights&, const Constants&)) const {
     std::vector<char> folded(nodes_.size());
     for (const Node& node : nodes_)
-      for (const NodeId operand : node.operands) folded[static_cast<std::size_t>(operand)] |= node.constant ? 1 : 0;
+      for (const NodeId operand : node.operands)
+        folded[static_cast<std::size_t>(operand)] |= node.constant ? 1 : 0;
     for (std::size_t id = 0; id < nodes_.size(); ++id) {
       if (!wants(id) || !nodes_[id].is<ops::Weight>()) continue;
       Arena spare;
@@ -89,19 +91,31 @@ class Constants {
 };
 
 SINTER_COLD inline void fold_constants(Nodes nodes, const Weights& weights, const Constants& constants) {
-  std::vector<NodeId> wanted;
-  for (std::size_t id = 0; id < nodes.size(); ++id)
-    if (constants.wants(id) && !nodes[id].is<ops::Weight>()) wanted.push_back(static_cast<NodeId>(id));
+  FloatFolder floats(nodes);
+  const auto is_left = [&](NodeId id) {
+    const auto index = static_cast<std::size_t>(id);
+    return constants.wants(index) && !nodes[index].is<ops::Weight>() && !floats.computes(id);
+  };
+  std::vector<NodeId> evaluated;
+  for (auto id = static_cast<NodeId>(nodes.size()) - 1; id >= 0; --id) {
+    floats.accept(id, is_left(id));
+    if (is_left(id) || floats.is_factor(id)) evaluated.push_back(id);
+  }
   const auto source = [&](NodeId id) {
     const Node& weight = nodes[static_cast<std::size_t>(id)];
     Tensor value = weight_tensor(weights, weight);
-    weights.discard(weight.name);
+    if (!floats.needs(id)) weights.discard(weight.name);
     return value;
   };
-  reference::Evaluator(nodes, source).run(wanted, [&](NodeId id, const Tensor& value) {
+  reference::Evaluator(nodes, source).run(evaluated, [&](NodeId id, const Tensor& value) {
+    if (floats.is_factor(id)) floats.set_factor(id, value);
+    if (!is_left(id)) return;
     const Arena narrowed(value.type.bytes());
     value.store(narrowed.at(0));
     constants.write(static_cast<std::size_t>(id), narrowed.at(0));
+  });
+  floats.run(weights, [&](NodeId id, const float* elements) {
+    constants.write(static_cast<std::size_t>(id), elements);
   });
 }
 
