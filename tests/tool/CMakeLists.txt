@@ -18,6 +18,7 @@ target_compile_definitions(tool_test PRIVATE SINTER_TOOL="$<TARGET_FILE:sinter-c
 add_dependencies(tool_test sinter-cli)
 
 set(environment CXX=${CMAKE_CXX_COMPILER} SINTER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+                POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache/pocl
                 SINTER_NODE_TESTS=${SINTER_NODE_TESTS} SINTER_SHARED_DIR=${SINTER_SHARED_DIR})
 function(add_tool_test name)
   add_test(NAME tool.${name} COMMAND ${ARGN})
@@ -25,10 +26,16 @@ function(add_tool_test name)
 endfunction()
 
 add_tool_test(import tool_test --source-file-exclude=*compiled_test.cpp,*node_test.cpp
-                               --test-suite-exclude=compiled_dynamic)
+                               --test-suite-exclude=compiled_dynamic,opencl*)
 add_tool_test(dynamic tool_test --test-suite=compiled_dynamic)
 add_tool_test(compiled tool_test --source-file=*compiled_test.cpp)
 add_tool_test(onnx_nodes tool_test --source-file=*node_test.cpp)
+if(TARGET sinter::opencl)
+  add_tool_test(opencl tool_test --test-suite=opencl)
+  if(SINTER_SHARED_DIR)
+    add_tool_test(shared.opencl tool_test --test-suite=opencl_shared)
+  endif()
+endif()
 
 if(SINTER_SHARED_DIR)
   file(GLOB cases ${SINTER_SHARED_DIR}/cases/*/model.onnx)

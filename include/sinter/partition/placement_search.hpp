@@ -70,12 +70,15 @@ class Search {
     std::size_t device_pieces = 0;
     std::size_t cut = none;
     bool just_cut = false;
+    std::size_t number = 0;              ///< Orders equals, so that every standard library sorts them alike.
     std::vector<std::uint64_t> missing;  ///< Two bits for each live value's slot, one for each side.
     PerSide<Ticks> owed;                 ///< What copying all of those would cost.
 
     auto group() const { return std::pair(device_pieces, side); }
     /// Its score if it stays on its side. In this order, nothing comes after a partial that it dominates.
-    auto rank() const { return std::tuple(group(), score.plus(owed[side]), ~reach, owed[other(side)]); }
+    auto rank() const {
+      return std::tuple(group(), score.plus(owed[side]), ~reach, owed[other(side)], number);
+    }
   };
 
   std::size_t bit_of(std::size_t value, Side side) const {
@@ -145,7 +148,8 @@ class Search {
   /// Keeps the best `width_` of each group that nothing dominates. Beyond those it keeps one only if its
   /// piece can go on for longer than any of theirs, so that a way to keep the pins is never lost.
   void prune(std::vector<Partial>& candidates) {
-    std::ranges::stable_sort(candidates, {}, &Partial::rank);
+    for (std::size_t i = 0; i < candidates.size(); ++i) candidates[i].number = i;
+    std::ranges::sort(candidates, {}, &Partial::rank);
     frontier_.clear();
     std::size_t group = 0;
     std::size_t furthest = 0;

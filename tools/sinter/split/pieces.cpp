@@ -107,10 +107,13 @@ void connect(const Flow& flow, std::vector<Piece>& pieces) {
                               std::vector<std::string> Piece::* ports) {
     std::map<std::string_view, std::size_t> places;
     for (const onnx::ValueInfo& port : own) places.emplace(port.name, places.size());
-    for (Piece& piece : pieces)
-      std::ranges::stable_sort(piece.*ports, {}, [&](const std::string& name) {
-        return places.contains(name) ? places.at(name) : own.size();
-      });
+    for (Piece& piece : pieces) {
+      std::multimap<std::size_t, std::string> sorted;
+      for (const std::string& name : piece.*ports)
+        sorted.emplace(places.contains(name) ? places.at(name) : own.size(), name);
+      (piece.*ports).clear();
+      for (const auto& [place, name] : sorted) (piece.*ports).push_back(name);
+    }
   };
   sort_ports(flow.model->graph.inputs, &Piece::inputs);
   sort_ports(flow.model->graph.outputs, &Piece::outputs);
