@@ -172,7 +172,7 @@ std::vector<Example> products() {
        [](Draft& g) { g.out(apply(ops::MatMul{}, g.in({n, m}), g.in({m, 10})) + g.weight({10})); },
        {{1, 5}, {8, 40}, {9, 40}, {150, 17}, {0, 3}, {20, 0}, {2, 0}}},
       {"convolution",
-       "conv transpose",
+       "conv",
        [](Draft& g) { g.out(convolved(g, g.in({2, 3, n, 14}), {10, 3, 3, 2}, {2, 1, 1, 1}, {1, 2, 0, 2})); },
        {{13}, {4}}},
       {"grouped convolution", "conv dots",

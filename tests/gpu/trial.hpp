@@ -113,7 +113,7 @@ struct Sizes {
 
 struct Example {
   const char* name;
-  const char* functions;  ///< That an H100 gets.
+  const char* functions;  ///< That an H100 gets, before any copies to the outputs.
   void (*draw)(Draft&);
   std::vector<Sizes> sizes{{}};
 };

@@ -111,7 +111,8 @@ class Builder {
   // Each of these gives an expression, and makes what it names an argument of the function.
 
   SINTER_COLD std::string number(Extent x) {
-    if (!is_dynamic(x)) return fill(x < 0 ? "($0)" : "$0", {x});
+    constexpr Extent small = 1 << 20;  // Times a lane or a tap, it still fits an int.
+    if (!is_dynamic(x)) return fill(x >= 0 && x < small ? "$0" : "(idx)$0", {x});
     return fill("(idx)$0", {wide_number(x)});
   }
   SINTER_COLD std::string wide_number(Extent x) {

@@ -124,7 +124,9 @@ class RowEmitter {
     } else if (is_dynamic(along_.size())) {
       team.by_launch = true;
     } else {
-      team.size = team_size(limits, nominal(rows_.size()), items, width);
+      // Speed matters most when there are many rows.
+      const Extent many = limits.full() * limits.threads;
+      team.size = team_size(limits, is_dynamic(rows_.size()) ? many : rows_.size(), items, width);
     }
     if (is_dynamic(along_.size())) return;
 

@@ -1,0 +1,272 @@
+// The CUDA policy on the mock libraries.
+
+#include "gpu/common.hpp"
+#include "gpu/mock/device.hpp"
+
+namespace gpu_test {
+namespace {
+
+static_assert(sn::DevicePolicy<sn::Cuda> && std::is_nothrow_default_constructible_v<sn::Cuda>);
+
+/// Fails a test that leaves anything allocated, or a context current.
+struct Tidy {
+  Tidy() = default;
+  Tidy(const Tidy&) = delete;
+  Tidy& operator=(const Tidy&) = delete;
+
+  ~Tidy() {
+    int current = 0;
+    CHECK(mock::driver().current_device(&current) != 0);
+    CHECK(state.objects == objects);
+    state.refuse_source = state.refuse_graphs = state.refuse_products = state.fail_launches = false;
+  }
+
+  mock::State& state = mock::state();
+  int objects = state.objects;
+  sn::Cuda device = mock::device();
+};
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: every form of kernel agrees with the reference") {
+  check_every_example(device);
+  check_misaligned(device);
+  check_faults(device);
+  check_threads(device);
+}
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: large products go to cuBLASLt, if it is there and takes them") {
+  const Drawn gated({"", "", [](Draft& g) {
+                       const sn::Value x = g.in({2, n, 512});
+                       g.out(tanh(apply(ops::MatMul{0.5F, {0, 1}}, x, g.weight({260, 512}))) *
+                             apply(ops::MatMul{}, x, g.weight({512, 260})));
+                     }});
+  const Trial trial(device, gated);
+  const int before = state.products;
+  CHECK(trial.functions() == "dots matmul epilogue");
+  CHECK(trial.run({7}) == "ok");
+  CHECK(state.products == before);
+  CHECK(trial.run({253}) == "ok");
+  CHECK(state.products == before + 2);
+
+  const Drawn batched({"", "", [](Draft& g) {
+                         g.out(apply(ops::MatMul{2, {1, 1}}, g.in({257, 255}), g.in({4, 258, 257})));
+                       }});
+  const int launches = state.launches;
+  CHECK(Trial(device, batched).run() == "ok");
+  CHECK(state.products == before + 3);
+  CHECK(state.launches == launches);
+
+  state.refuse_products = true;
+  CHECK(Trial(device, batched).run() == "ok");
+  CHECK(state.products == before + 3);
+
+  sn::Cuda without({.cache = ""}, {MOCK_LIBRARY, MOCK_LIBRARY, "/nowhere/libcublasLt.so"});
+  CHECK(Trial(without, gated).functions() == "dots matmul");
+}
+
+/// Adds one to each of `count` numbers, twice, by way of another buffer.
+struct Counter : Tidy {
+  Counter() { queue.upload({buffers[0].get()}, numbers.data(), bytes); }
+
+  void step(sn::Cuda::Queue& on, sn::Extent count = 1, std::size_t by_way_of = 1) {
+    const sn::DeviceAddress there[] = {{buffers[0].get()}, {}, {buffers[by_way_of].get()}};
+    const sn::DeviceAddress back[] = {there[2], {}, there[0]};
+    const std::vector<sn::Extent> parameters(kernel.parameters().size(), count);
+    on.launch(prepared, {there, parameters, {}, {}});
+    on.launch(prepared, {back, parameters, {}, {}});
+    on.submit();
+  }
+
+  float first() {
+    queue.download(numbers.data(), {buffers[0].get()}, bytes);
+    queue.wait();
+    return numbers[0];
+  }
+
+  static constexpr sn::Extent bytes = 1024;
+  Drawn graph{{"", "", [](Draft& g) { g.out(g.in({n}) + 1); }}};
+  sn::FusedKernel kernel{graph.view, graph.tasks[0]};
+  sn::Cuda::Prepared prepared = device.prepare(kernel, AllOps{});
+  std::vector<float> numbers = std::vector<float>(bytes / 4);
+  sn::DeviceMemory buffers[3] = {device.allocate(bytes), device.allocate(bytes), device.allocate(bytes)};
+  sn::Cuda::Queue queue = device.queue();
+  int instantiations = state.instantiations;
+  int replays = state.replays;
+};
+
+TEST_CASE_FIXTURE(Counter, "CUDA: launches that repeat are replayed, even where they alternate") {
+  const int launches = state.launches;
+  for (std::size_t run = 0; run < 10; ++run) step(queue, 5, 1 + (run % 2));
+  CHECK(first() == 20);
+  CHECK(state.launches == launches + 4);
+  CHECK(state.instantiations == instantiations + 2);
+  CHECK(state.replays == replays + 8);
+}
+
+TEST_CASE_FIXTURE(Counter, "CUDA: shapes that keep changing are not captured again and again") {
+  for (sn::Extent count = 1; count <= 100; ++count) step(queue, count);
+  CHECK(state.instantiations == instantiations);
+  for (int run = 0; run < 200; ++run) step(queue, 101 + (run % 40));
+  CHECK(state.instantiations == instantiations + static_cast<int>(sn::cuda::Replays::capacity));
+  CHECK(first() == 600);
+}
+
+TEST_CASE("CUDA: a graph that is no longer used gives way") {
+  sn::cuda::Replays replays;
+  int captures = 0;
+  const auto find = [&](std::uint64_t word) {
+    return replays.find({word}, [&] { return std::make_shared<int>(++captures); });
+  };
+  for (std::uint64_t word = 0; word < 2 * sn::cuda::Replays::capacity; ++word) find(word / 2);
+  for (std::uint64_t run = 0; run < sn::cuda::Replays::patience; ++run) find(1000);
+  CHECK(find(1000) != nullptr);
+  CHECK(captures == sn::cuda::Replays::capacity + 1);
+}
+
+TEST_CASE_FIXTURE(Counter, "CUDA: a graph that cannot be made is tried once") {
+  state.refuse_graphs = true;
+  for (int run = 0; run < 5; ++run) step(queue);
+  CHECK(first() == 10);
+  CHECK(state.instantiations == instantiations + 1);
+}
+
+TEST_CASE_FIXTURE(Counter, "CUDA: the caller's stream may be the default one, or be captured") {
+  sn::Cuda::Queue on_default = device.queue(nullptr);
+  for (int run = 0; run < 3; ++run) step(on_default);
+  CHECK(state.replays == replays + 2);
+
+  const sn::cuda::Driver& driver = mock::driver();
+  const sn::cuda::Entered entered({&driver, device.context()});
+  sn::Cuda::Queue own = device.queue(queue.get());
+  for (int run = 0; run < 2; ++run) step(own);
+  REQUIRE(driver.begin_capture(own.get(), 0) == 0);
+  step(own);
+  CHECK_ERROR(own.wait(), "is being captured");
+  sn::cuda::Object captured = nullptr;
+  REQUIRE(driver.end_capture(own.get(), &captured) == 0);
+  CHECK(first() == 10);
+  CHECK(driver.replay(captured, own.get()) == 0);
+  CHECK(first() == 12);
+  driver.destroy_graph(captured);
+}
+
+TEST_CASE_FIXTURE(Counter, "CUDA: launches that failed are not made later") {
+  state.fail_launches = true;
+  CHECK_ERROR(step(queue), "could not launch a kernel: the mock's refusal (error 719)");
+  state.fail_launches = false;
+  step(queue, 2);
+  CHECK(first() == 2);
+}
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: devices and contexts") {
+  CHECK(device.open() == "Mock A (sm_90, 132 multiprocessors, 1024 MiB)");
+  sn::Cuda second({.name = "B", .cache = ""}, mock::paths());
+  CHECK(second.context() == mock::device(1).context());
+  sn::Cuda adopted(second.context(), {.cache = ""}, mock::paths());
+  CHECK(adopted.open().starts_with("Mock B"));
+  const sn::Cuda::Queue theirs = second.queue();
+  CHECK(adopted.queue(theirs.get()).get() == theirs.get());
+  CHECK_ERROR(device.queue(theirs.get()), "another context");
+}
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: faults name their causes") {
+  CHECK_ERROR(sn::Cuda({}, {.driver = "/nowhere/libcuda.so.1"}).open(), "the NVIDIA driver was not found");
+  CHECK_ERROR(sn::Cuda({}, {.driver = "libm.so.6"}).open(), "lacks cuInit");
+  CHECK_ERROR(sn::Cuda({}, {MOCK_LIBRARY, "/nowhere/libnvrtc.so"}).open(),
+              "run-time compiler, was not found");
+  CHECK_ERROR(mock::device(2).open(), "no device number 2; it has 0: Mock A, 1: Mock B");
+  const int devices = std::exchange(state.devices, 0);
+  CHECK_ERROR(mock::device().open(), "a driver but no device");
+  state.devices = devices;
+  CHECK_ERROR(device.allocate(sn::Extent{1} << 31), "allocate 2147483648 bytes: out of memory");
+  CHECK_ERROR(device.allocate_host(sn::Extent{1} << 31), "out of memory");
+
+  const Drawn graph({"", "", [](Draft& g) { g.out(-g.in({123})); }});
+  const Trial trial(device, graph);
+  state.refuse_source = true;
+  CHECK_ERROR(device.build(), "#error the mock refuses");
+}
+
+// The emitter and the cache, which need no device.
+
+sn::gpu::Program emitted(const Drawn& graph) {
+  sn::FusedKernel kernel(graph.view, graph.tasks[0]);
+  return sn::gpu::emit(kernel, {}, sn::gpu::spellings_of(AllOps{}));
+}
+
+TEST_CASE("indices are narrow only where that is safe") {
+  CHECK_FALSE(
+      emitted(Drawn({"", "", [](Draft& g) { g.out(-g.in({1 << 15, 1 << 14})); }})).needs_wide_indices({}));
+  CHECK(emitted(Drawn({"", "", [](Draft& g) { g.out(g.in({1 << 16, 1}) + g.in({1 << 15})); }}))
+            .needs_wide_indices({}));
+  const sn::gpu::Program strided =
+      emitted(Drawn({"", "", [](Draft& g) { g.out(-slice(g.in({4, 1 << 30}), 1, 0, 2)); }}));
+  CHECK(strided.needs_wide_indices({}));
+  const sn::gpu::Program dynamic = emitted(Drawn({"", "", [](Draft& g) { g.out(-g.in({n})); }}));
+  CHECK_FALSE(dynamic.needs_wide_indices(std::vector<sn::Extent>{1000}));
+  CHECK(dynamic.needs_wide_indices(std::vector<sn::Extent>{sn::Extent{1} << 31}));
+}
+
+TEST_CASE("no name reaches the source") {
+  const std::string source = emitted(Drawn(example("user's op"))).steps[0].source;
+  CHECK(source.find("2.5e+00f") != std::string::npos);
+  CHECK(source.find("ripple") == std::string::npos);
+  CHECK(source.find("name") == std::string::npos);
+}
+
+TEST_CASE("the disk cache is private, and gives back only what was stored") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  const fs::path place = folder.path / "below" / "kernels";
+  const sn::gpu::DiskCache cache(place);
+  CHECK(fs::status(place).permissions() == fs::perms::owner_all);
+  const std::string binary("a\0b\n", 4);
+  cache.store("key", binary);
+  CHECK(cache.find("key") == binary);
+  CHECK_FALSE(cache.find("other"));
+
+  const fs::path entry = *fs::directory_iterator(place);
+  std::fstream(entry).seekp(-2, std::ios::end).put('c');
+  CHECK_FALSE(cache.find("key"));
+
+  fs::last_write_time(entry, fs::last_write_time(entry) - std::chrono::days(31));
+  cache.store("other", binary);
+  CHECK(std::distance(fs::directory_iterator(place), {}) == 1);
+
+  fs::permissions(place, fs::perms::others_write, fs::perm_options::add);
+  CHECK_FALSE(sn::gpu::DiskCache(place).find("other"));
+  CHECK_FALSE(sn::gpu::DiskCache("").enabled());
+}
+
+#ifdef SINTER_TEST_NVRTC
+TEST_CASE("NVRTC compiles every form of kernel for sm_90, without spills") {
+  std::string functions;
+  std::string some;
+  int count = 0;
+  for (const Example& each : examples()) {
+    const Drawn graph(each);
+    for (const sn::Task task : graph.tasks) {
+      sn::FusedKernel kernel(graph.view, task);
+      for (const sn::gpu::Step& step : sn::gpu::emit(kernel, {}, sn::gpu::spellings_of(AllOps{})).steps) {
+        functions += sn::gpu::fill(step.source, {count++});
+        if (some.find(") " + step.name + "_") == std::string::npos) some += sn::gpu::fill(step.source, {0});
+      }
+    }
+  }
+  std::string report;
+  const sn::cuda::SourceCompiler compiler(SINTER_TEST_NVRTC, 90);
+  CHECK(compiler.compile(sn::gpu::cuda_dialect + sn::gpu::prelude({}) + functions, &report)
+            .starts_with("\177ELF"));
+  for (std::size_t at = 0; (at = report.find(" 0 bytes spill stores", at + 1)) != std::string::npos;) --count;
+  CHECK_MESSAGE(count == 0, report);
+
+  // One of each, in the other variant, and for a GPU that NVRTC does not know.
+  const std::string general = sn::gpu::cuda_dialect + sn::gpu::prelude({true, true}) + some;
+  CHECK(sn::cuda::SourceCompiler(SINTER_TEST_NVRTC, 95).compile(general).find(".target sm_90") !=
+        std::string::npos);
+  CHECK_ERROR(compiler.compile("undeclared_name x;"), "undeclared_name");
+  CHECK_ERROR(sn::cuda::SourceCompiler(SINTER_TEST_NVRTC, 20), "too new for a GPU of compute capability 2.0");
+}
+#endif
+
+}  // namespace
+}  // namespace gpu_test

@@ -1,0 +1,81 @@
+// Whole models, through the runtime.
+
+#include <doctest/doctest.h>
+
+#include <sinter/cuda.hpp>
+#include <sinter/runtime/offload/conformance.hpp>
+#ifdef SINTER_TEST_OPENCL
+#include <sinter/opencl.hpp>
+#endif
+
+#include "gpu/mock/device.hpp"
+
+namespace sn = sinter;
+
+namespace {
+
+struct Snake {
+  static constexpr const char* name = "snake";
+  float frequency = 1;
+
+  auto operator()(auto x) const {
+    const auto wave = sn::math::sin(x * frequency);
+    return x + (wave * wave / frequency);
+  }
+};
+
+/// No GPU could run this: it cannot be called on a symbol.
+struct HostOnly {
+  static constexpr const char* name = "host_only";
+  double operator()(double x) const { return -x; }
+  template <class Isa>
+  auto operator()(sn::math::Pack<Isa> x) const {
+    return -x;
+  }
+};
+
+}  // namespace
+
+template <class Kernel>
+  requires(Kernel::template contains<HostOnly>())
+struct sinter::partition<sn::Cuda, Kernel> {
+  static constexpr bool supported = false;
+};
+
+namespace {
+
+template <class Device>
+void check_conformance(const Device& device) {
+  const sn::CheckReport report = sn::conformance(device);
+  REQUIRE_MESSAGE(report.ok, report.message);
+  for (const char* kind : {"map", "row", "contract", "window", "attention", "index", "copy"})
+    CHECK_MESSAGE(report.message.find(std::string(kind) + " 0/") == std::string::npos, report.message);
+}
+
+#ifdef SINTER_TEST_OPENCL
+TEST_CASE("OpenCL conforms") { check_conformance(sn::OpenCl({.cache = ""})); }
+#endif
+
+TEST_CASE("CUDA conforms, on the mock libraries") { check_conformance(mock::device()); }
+
+TEST_CASE("a user's op runs on the GPU, unless the user's trait says otherwise") {
+  constexpr auto x = sn::input<"x", float, 4, 24>;
+  constexpr auto y =
+      sn::apply<HostOnly{}>(sn::softmax(sn::apply<Snake{2}>(sn::dense<"fc", 8>(x))) * sn::constant<2>);
+  using Model = decltype(sn::model(sn::inputs(x), sn::output<"y">(y)));
+  const sn::Weights weights = sn::random_weights(Model::source_graph(), 1);
+  const auto program = sn::load<Model>(weights, mock::device(), {.everything = true});
+  CHECK(program.kernels().front().summary() == "contract(matmul add snake)");
+  CHECK(program.kernels().front().device == "cuda");
+  CHECK(program.kernels().back().device == "cpu");
+
+  auto session = program.session();
+  const std::vector<sn::Tensor> inputs = sn::random_inputs<Model>();
+  const sn::Tensor expected = sn::reference_run<Model>(weights, inputs)[0];
+  const int replays = mock::state().replays;
+  for (int run = 0; run < 4; ++run)
+    CHECK(sn::compare(sn::run_tensors(session, inputs)[0], expected).message == "ok");
+  CHECK(mock::state().replays == replays + 3);
+}
+
+}  // namespace
