@@ -32,7 +32,7 @@ EXACT = set(
 # ONNX Runtime is no guide to what these make of a NaN or an infinity, so the reference judges alone.
 # docs/testing.md says why, for each.
 PEER_NEEDS_FINITE = {"ArgMax", "ArgMin", "GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin", "TopK"}
-PEER_NEEDS_FINITE |= {"Attention", "Clip", "LRN", "Resize", "Upsample"}
+PEER_NEEDS_FINITE |= {"Attention", "Clip", "GRU", "LRN", "LSTM", "Resize", "RNN", "Upsample"}
 
 np.seterr(over="ignore")
 onnxruntime.set_default_logger_severity(4)

@@ -16,12 +16,15 @@ constexpr auto product = sn::matmul(x, fc_weight);  // [1,2]
 constexpr auto active = sn::relu(product);  // [1,2]
 constexpr auto y = active * sn::constant<0.5>;  // [1,2]
 
-struct Model : sn::Strict<decltype(sn::model(sn::inputs(x), sn::output<"y">(y)))> {
+template <class Graph>
+struct Assuming : Graph {
   // These stored scalars are constants above, so load refuses weights in which they differ.
   static constexpr sn::Assumed assumed[] = {
       {"scale", 0.5},
   };
 };
+
+using Model = Assuming<sn::Strict<decltype(sn::model(sn::inputs(x), sn::output<"y">(y)))>>;
 )");
 }
 

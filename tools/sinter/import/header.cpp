@@ -230,10 +230,11 @@ class Writer {
       assumed +=
           "      {" + string_literal(add_weight(term, name)) + ", " + spell_element(term.value(), 0) + "},\n";
     if (assumed.empty()) return wrapped("using Model = " + type + ";");
-    return wrapped("struct Model : " + type + " {") +
+    // As a template it has the graph in its name, so the linker tells it from another version's.
+    return "template <class Graph>\nstruct Assuming : Graph {\n"
            "  // These stored scalars are constants above, so load refuses weights in which they differ.\n"
            "  static constexpr sn::Assumed assumed[] = {\n" +
-           assumed + "  };\n};\n";
+           assumed + "  };\n};\n\n" + wrapped("using Model = Assuming<" + type + ">;");
   }
 
   const Translation* translation_;
