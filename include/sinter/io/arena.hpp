@@ -1,7 +1,7 @@
 #pragma once
 
-// Large blocks of memory. On Linux they ask for huge pages, since faulting small ones in would take most of the
-// time of a load.
+// Large blocks of memory. On Linux they ask for huge pages, since faulting small ones in would take most of
+// the time of a load.
 
 #include <cstddef>
 #include <memory>
@@ -21,15 +21,26 @@ class Arena {
  public:
   Arena() = default;
 
-  explicit Arena(Extent bytes) : memory_(nullptr, Free{std::align_val_t(bytes < huge_page ? cache_line : huge_page)}) {
-    memory_.reset(static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_.get_deleter().alignment)));
+  explicit Arena(Extent bytes) {
+    const auto size = static_cast<std::size_t>(bytes);
+    if (bytes < huge_page) {
+      memory_ = {static_cast<std::byte*>(::operator new(size, line_aligned)), Free{nullptr}};
+      return;
+    }
+    // Aligned by hand: glibc does not reuse a freed block for a request of the same size and a large
+    // alignment.
+    std::size_t room = size + huge_page;
+    void* const block = ::operator new(room);
+    void* start = block;
+    memory_ = {static_cast<std::byte*>(std::align(huge_page, size, start, room)), Free{block}};
 #ifdef MADV_HUGEPAGE
-    if (bytes >= huge_page) ::madvise(at(0), static_cast<std::size_t>(bytes / huge_page * huge_page), MADV_HUGEPAGE);
+    ::madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
   }
 
   /// For memory that exists once for a model: a last huge page is taken whole if a quarter of it is used.
-  /// Small pages would fall unevenly on the sets of the L2 cache, so that weights which fit it would still miss.
+  /// Small pages would fall unevenly on the sets of the L2 cache, so that weights which fit it would still
+  /// miss.
   static Arena generous(Extent bytes) {
     return Arena(bytes % huge_page >= huge_page / 4 ? round_up(bytes, huge_page) : bytes);
   }
@@ -45,15 +56,19 @@ class Arena {
 #endif
   }
 
-  static constexpr std::size_t largest_page = std::size_t{64} << 10U;  ///< Of the small ones, on any processor.
+  static constexpr std::size_t largest_page = std::size_t{64}
+                                              << 10U;  ///< Of the small ones, on any processor.
 
  private:
   static constexpr Extent huge_page = Extent{2} << 20U;
+  static constexpr std::align_val_t line_aligned{cache_line};
 
   struct Free {
-    std::align_val_t alignment;
+    void* block;  ///< That a large arena lies in.
 
-    void operator()(std::byte* memory) const { ::operator delete(memory, alignment); }
+    void operator()(std::byte* memory) const {
+      block == nullptr ? ::operator delete(memory, line_aligned) : ::operator delete(block);
+    }
   };
 
   std::unique_ptr<std::byte, Free> memory_;
