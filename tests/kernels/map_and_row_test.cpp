@@ -77,10 +77,10 @@ TEST_CASE("a row kernel may be full of passes") {
 
 TEST_CASE("a NaN reaches exactly the results that depend on it") {
   constexpr auto x = data<3, lanes + 1>;
-  constexpr auto model =
-      model_of(sn::inputs(x), relu(x), minimum(constant<0.5>, x), tanh(x), isnan(x), sn::reduce_max<1>(x),
-               sn::reduce_min<0>(x), softmax(x), sn::argmin<1>(x), matmul(x, matrix<lanes + 1, 3>),
-               attention(x, matrix<2, lanes + 1>, matrix<2, 3>));
+  constexpr auto model = model_of(
+      sn::inputs(x), relu(x), minimum(constant<0.5>, x), tanh(x), isnan(x), sn::reduce_max<1>(x),
+      sn::reduce_min<0>(x), softmax(x), sn::log_softmax<0>(x), exp(-x - sn::reduce_max<1>(-x, sn::keepdims)),
+      sn::argmin<1>(x), matmul(x, matrix<lanes + 1, 3>), attention(x, matrix<2, lanes + 1>, matrix<2, 3>));
   for (const sn::Extent position : {sn::Extent{0}, lanes, lanes + 2}) {
     CAPTURE(position);
     std::vector<sn::Tensor> inputs = sn::random_inputs<decltype(model)>();

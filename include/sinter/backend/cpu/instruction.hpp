@@ -30,6 +30,7 @@ struct Instruction {
   int arity = 0;
   RegisterId operands[max_operands]{};
   bool across_lanes = false;
+  bool may_lose_nan = false;  ///< For a maximum.
 };
 
 /// A run of instructions with registers of its own.
@@ -82,7 +83,7 @@ constexpr auto step_for() {
       return Prefetch<Memory>{};
     } else {
       using From = Register<TypeOf<I.target.element>, I.operands[0].index>;
-      return Accumulate<OpWithId<I.op>::how, Target, From, Memory, I.across_lanes>{};
+      return Accumulate<OpWithId<I.op>::how, Target, From, Memory, I.across_lanes, I.may_lose_nan>{};
     }
   }
 }

@@ -199,6 +199,33 @@ class RowLowering {
     return largest.is<ops::ReduceMax>() && largest.operands[0] == shifted.operands[0];
   }
 
+  /// Whether a maximum may ignore a NaN in its row, which halves its cost. In a softmax it may: the NaN
+  /// reaches the sum of the exponentials anyway, and through that every result that the maximum has a part
+  /// in.
+  constexpr bool may_lose_nan(const Member& largest) const {
+    if (!node(largest).is<ops::ReduceMax>() || node(largest).type.element != Element::f32) return false;
+    enum class Effect : std::uint8_t { unchanged, changed, nan };
+    const Scratch<Effect> effects(count_);
+    for (int i = 0; i < count_; ++i) {
+      const Member& member = members_.data[i];
+      const Node& op = node(member);
+      const bool passes_nan =
+          op.is<ops::Sub>() || op.is<ops::Mul>() || op.is<ops::Div>() || op.is<ops::Log>();
+      Effect& effect = effects.data[i] = member.id == largest.id ? Effect::changed : Effect::unchanged;
+      for (const NodeId operand : op.operands) {
+        const int from = find(operand);
+        if (from < 0) continue;
+        if (effects.data[from] > effect && (passes_nan || effects.data[from] != Effect::nan))
+          effect = effects.data[from];
+        if (op.is<ops::Sum>() && reduces(member) && is_shifted_exp(members_.data[from]) &&
+            kernel_.node(kernel_.node(operand).operands[0]).operands[1] == largest.id)
+          effect = Effect::nan;
+      }
+      if (effect == Effect::changed && kernel_.plan.members[member.id].stored) return false;
+    }
+    return true;
+  }
+
   constexpr void emit_shifted_exp(const Member& member) {
     const RegisterId shifted = kernel_.value(node(member).operands[0]);
     kernel_.define(member.id, kernel_.emit({Instruction::Kind::apply,
@@ -268,7 +295,8 @@ class RowLowering {
                                {},
                                1,
                                {kernel_.value(node(member).operands[0])},
-                               across_lanes_},
+                               across_lanes_,
+                               may_lose_nan(member)},
                    1);
       ++kernel_.segment().totals;
     }

@@ -168,11 +168,15 @@ struct Apply {
   }
 };
 
+struct FastMax {
+  SINTER_INLINE auto operator()(auto a, auto b) const { return math::fast_max(a, b); }
+};
+
 /// Takes a vector into the running total of a reduction. `Result` is where the totals of a block of rows go.
-template <ops::Reduction How, class Total, class From, class Result, bool AcrossLanes>
+template <ops::Reduction How, class Total, class From, class Result, bool AcrossLanes, bool MayLoseNan>
 struct Accumulate {
   using T = typename Total::type;
-  using Combine = typename ops::Reduce<How>::Combine;
+  using Combine = std::conditional_t<MayLoseNan, FastMax, typename ops::Reduce<How>::Combine>;
   static constexpr T identity = ops::Reduce<How>::template identity<T>();
 
   template <class File>
