@@ -18,7 +18,8 @@ Type = type[np.float32] | type[np.int32] | type[np.int64] | type[np.bool_]
 
 SMALL = [1, 1, 2, 2, 3, 3, 4, 5, 6, 7]
 WIDE = [8, 9, 11, 12, 13, 15, 16, 17, 23, 24, 31, 32, 33, 47, 48, 63, 64, 65, 67, 97, 128, 129]
-MOST_ELEMENTS = 6000
+LONG = [96, 127, 160, 191, 255, 257, 384, 513, 769, 1025, 2051]
+MOST_PRODUCTS = 10_000_000  # In one node, to spare the reference evaluator.
 NUMBERS: list[Type] = [np.int32, np.int64, *[np.float32] * 6]
 
 Recipes = dict[Callable[["Builder"], "Value | list[Value]"], float]  # With how often each is chosen.
@@ -76,7 +77,9 @@ class Builder:
         self.steps: list[Step] = []
         self.next_values: dict[str, str] = {}  # By the state's name.
         self.pool: list[Value] = []  # What later nodes may read.
-        self.most_elements = MOST_ELEMENTS
+        self.is_large = self.chance(0.12)
+        self.most_elements = 50_000 if self.is_large else 6000
+        self.bounds: dict[str, int] = {}  # Of the inputs whose values are sizes.
         self.has_specials = self.chance(0.15)
         self.has_empties = self.chance(0.1)
         self.symbols = [self.symbol() for _ in range(self.one_of(0, 0, 0, 0, 1, 1, 2))]
@@ -106,6 +109,8 @@ class Builder:
         return tuple(self.random.sample(sizes, 3))
 
     def extent(self, wide: float = 0.4) -> int:
+        if self.is_large and self.chance(wide / 2):
+            return self.one_of(*LONG)
         return self.one_of(*(WIDE if self.chance(wide) else SMALL))
 
     def dim(self, wide: float = 0.3) -> Dim:
@@ -217,6 +222,9 @@ class Builder:
         for i in range(self.data_sets):
             runs.append(step.evaluate({name: self.values[name].samples[i] for name in step.operands}))
             require(all(result.array.size <= self.most_elements for result in runs[-1]))
+        if op in ("Conv", "ConvTranspose", "Gemm", "MatMul"):
+            a, b = (max(s.array.size for s in self.values[name].samples) for name in inputs[:2])
+            require(a * b * max(run[0].array.size for run in runs) <= MOST_PRODUCTS**2)
         require(all(len({run[i].array.ndim for run in runs}) == 1 for i in range(count)))
         self.steps.append(step)
         return [self.add("v", "result", [run[i] for run in runs]) for i in range(count)]
@@ -227,10 +235,12 @@ class Builder:
     def attempt(self, recipe: Callable[["Builder"], Value | list[Value]]) -> bool:
         """Adds all of a recipe's nodes, or none."""
         before = dict(self.values), list(self.steps), list(self.pool), dict(self.next_values)
+        bounds = dict(self.bounds)
         try:
             made = recipe(self)
         except RejectedError:
             self.values, self.steps, self.pool, self.next_values = before
+            self.bounds = bounds
             return False
         self.pool += made if isinstance(made, list) else [made]
         return True

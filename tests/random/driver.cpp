@@ -94,17 +94,19 @@ Tensors run_guarded(Runner& runner, const Tensors& inputs, bool at_end) {
   require(runner.resolve(offers.data()));
 
   std::deque<support::GuardedBuffer> memory;
-  std::vector<void*> buffers;
-  std::vector<sn::TensorType> types;
-  for (std::size_t port = 0; port < model.ports(); ++port) {
-    types.push_back({model.port(port).type.element, runner.shapes.shape(port)});
-    buffers.push_back(memory.emplace_back(types.back().bytes(), at_end).data);
-    if (port < model.inputs) inputs[port].store(buffers.back());
-  }
-  require(runner.run_buffers(buffers, sn::detail::Unobserved{}));
+  std::vector<void*> buffers(model.ports());
+  const auto type_of = [&](std::size_t port) {
+    return sn::TensorType{model.port(port).type.element, runner.shapes.shape(port)};
+  };
+  for (std::size_t port = 0; port < model.inputs; ++port)
+    inputs[port].store(buffers[port] = memory.emplace_back(type_of(port).bytes(), at_end).data);
+  require(runner.read_extents(buffers.data(), sn::detail::Unobserved{}));
+  for (std::size_t port = model.inputs; port < model.ports(); ++port)
+    buffers[port] = memory.emplace_back(type_of(port).bytes(), at_end).data;
+  require(runner.finish(buffers.data(), sn::detail::Unobserved{}));
   Tensors outputs;
   for (std::size_t port = model.inputs; port < model.ports(); ++port)
-    outputs.emplace_back(types[port], buffers[port]);
+    outputs.emplace_back(type_of(port), buffers[port]);
   return outputs;
 }
 

@@ -95,8 +95,9 @@ class Case:
 
 def generate(seed: int) -> Case:
     g = Builder(seed)
-    is_large = g.chance(0.08) and any(g.attempt(layers.conv_stack) for _ in range(10))
-    wanted = g.between(0, 1) if is_large else g.between(3, 10)
+    stack = g.one_of(*layers.STACKS)
+    is_large = g.chance(0.08) and any(g.attempt(stack) for _ in range(10))
+    wanted = g.between(0, 1) if is_large else g.between(2, 9)
     while wanted > 0:
         [recipe] = g.random.choices(list(RECIPES), list(RECIPES.values()))
         if g.has_state and not g.next_values and g.chance(0.3):

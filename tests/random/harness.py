@@ -87,8 +87,10 @@ class Harness:
         folder = self.work / name
         shutil.rmtree(folder, ignore_errors=True)
         case.write(folder)
-        states = [f"--state={state}={state}_next" for state in case.next_values]
-        return execute([self.tool, "import", folder / "model.onnx", "-o", folder, "--name", name, *states])[0]
+        flags = [f"--state={state}={state}_next" for state in case.next_values]
+        bounds = case.graph.bounds
+        flags += [f"--bound={leaf.name}={bounds[leaf.name]}" for leaf in case.leaves() if leaf.name in bounds]
+        return execute([self.tool, "import", folder / "model.onnx", "-o", folder, "--name", name, *flags])[0]
 
     def run_unit(self, names: list[str]) -> dict[str, str]:
         source, program = self.work / "unit.cpp", self.work / "unit"

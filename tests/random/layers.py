@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from builder import Builder, Dim, Recipes, Value, least, most, size_in, static
+from builder import Builder, Dim, Recipes, Value, least, size_in, static
 from elementwise import activate, broadcastable, scalar
 from steps import Array, require
 
@@ -246,26 +246,45 @@ def recurrent(g: Builder) -> list[Value]:
     return g.some_of(results)
 
 
-def conv_stack(g: Builder) -> list[Value]:
-    """Layers that are large enough for Winograd's method, or to run as a chain."""
-    g.most_elements = 400_000
-    is_deep = g.chance(0.5)
-    channels = [16, 17, 24, 32, 33, 40] if is_deep else [24, 29, 32, 40]
-    space: list[Dim] = [g.between(7, 22) if is_deep else g.between(57, 75) for _ in range(2)]
-    if g.symbols and is_deep:
-        space[g.between(0, 1)] = g.symbols[0]
+def finish_layer(g: Builder, made: list[Value], y: Value) -> None:
+    twins = [value for value in made if value.dims == y.dims]
+    y = g.op("Add", y, g.one_of(*twins)) if twins and g.chance(0.5) else y
+    made.append(activate(g, y) if g.chance(0.7) else y)
+
+
+def deep_convs(g: Builder) -> list[Value]:
+    """Layers with enough channels for Winograd's method."""
+    g.most_elements = 50_000
+    channels = [16, 24, 32, 33, 48, 64, 67, 96]
+    space: list[Dim] = [g.between(7, 22), g.between(7, 22)] if g.chance(0.8) else [g.between(60, 160)]
+    if g.symbols:
+        space[-1] = g.symbols[0]
     require(min(map(least, space)) > 0)
-    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(*channels, *[3, 8] * (not is_deep)), *space])]
-    for _ in range(g.between(1, 2) if is_deep else g.between(2, 4)):
+    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(*channels), *space])]
+    for _ in range(g.between(1, 2)):
+        x = made[-1]
+        dilations = [g.one_of(1, 1, 1, 2, 3) for _ in space]
+        pads = dilations * 2 if g.chance(0.6) else [g.between(0, 2 * reach) for reach in dilations * 2]
+        for axis, dim in enumerate(x.dims[2:]):
+            require(least(dim) + pads[axis] + pads[axis + len(space)] > 2 * dilations[axis])
+        options = {"kernel_shape": [3] * len(space), "pads": pads, "dilations": dilations}
+        group = g.one_of(1, 1, 1, math.gcd(2, static(x.dims[1])))
+        finish_layer(g, made, convolve(g, x, group * g.one_of(*channels), group, options))
+    return made[1:]
+
+
+def wide_convs(g: Builder) -> Value:
+    """Layers whose images are large enough to run as a chain."""
+    g.most_elements = 400_000
+    channels = [24, 29, 32, 40]
+    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(3, 8, *channels), g.between(57, 75), g.between(57, 75)])]
+    for _ in range(g.between(2, 4)):
         x = made[-1]
         depth = static(x.dims[1])
-        taps = 3 if is_deep else g.one_of(3, 3, 5)
-        options: dict[str, Any] = {"kernel_shape": [taps] * 2, "pads": [taps // 2] * 4}
-        if g.chance(0.3):
-            options["pads"] = [g.between(0, taps // 2) for _ in range(4)]
-        require(min(map(least, x.dims[2:])) + sum(sorted(options["pads"])[:2]) >= taps)
-        options["strides"] = [1 if is_deep else g.one_of(1, 1, 1, 2)] * 2
-        match "full" if is_deep else g.one_of("point", "point", "depthwise", "depthwise", "pool", "full"):
+        taps = g.one_of(3, 3, 5)
+        pads = [taps // 2 if g.chance(0.7) else g.between(0, taps // 2) for _ in range(4)]
+        options = {"kernel_shape": [taps] * 2, "pads": pads, "strides": [g.one_of(1, 1, 1, 2)] * 2}
+        match g.one_of("point", "point", "depthwise", "depthwise", "pool", "full"):
             case "point":
                 y = convolve(g, x, g.one_of(*channels, 48, 67), 1, {"kernel_shape": [1, 1]})
             case "depthwise":
@@ -273,14 +292,12 @@ def conv_stack(g: Builder) -> list[Value]:
             case "pool":
                 y = g.op(g.one_of("MaxPool", "AveragePool"), x, **options)
             case _:
-                require(is_deep or depth * taps * taps * math.prod(map(most, x.dims[2:])) < 400_000)
                 y = convolve(g, x, g.one_of(*channels), 1, options)
-        twins = [value for value in made if value.dims == y.dims]
-        y = g.op("Add", y, g.one_of(*twins)) if twins and g.chance(0.5) else y
-        made.append(activate(g, y) if g.chance(0.7) else y)
-    return made[1:] if is_deep else made[-1:]
+        finish_layer(g, made, y)
+    return made[-1]
 
 
+STACKS: Recipes = {deep_convs: 1, wide_convs: 1}
 RECIPES: Recipes = {
     layer: 7,
     product: 5,

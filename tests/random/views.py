@@ -79,6 +79,16 @@ def slice_axes(g: Builder) -> Value:
     return g.op("Slice", x, starts=starts, ends=ends, axes=axes, steps=steps if set(steps) != {1} else None)
 
 
+def cut_by_value(g: Builder) -> Value:
+    x, axis = with_axis(g)
+    require(g.symbols and least(x.dims[axis]) >= 4)
+    sizes = g.random.sample([1, g.between(2, 3), least(x.dims[axis])], 3)
+    require(max(sizes) > 8)  # Or what is derived from it would look static.
+    end = g.given([1], lambda _shape, data_set: np.array([sizes[data_set]], np.int64))
+    g.bounds[end.name] = max(sizes)
+    return g.op("Slice", x, starts=[0], ends=end, axes=[axis])
+
+
 def split(g: Builder) -> list[Value]:
     x, axis = with_axis(g)
     size = static(x.dims[axis])
@@ -239,6 +249,7 @@ RECIPES: Recipes = {
     reshape: 6,
     change_rank: 3,
     slice_axes: 5,
+    cut_by_value: 6,
     split: 2,
     concat: 4,
     repeat: 2,
