@@ -6,6 +6,7 @@ option(SINTER_BUILD_TOOL "Build the sinter command, which imports ONNX models" $
 option(SINTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SINTER_FUZZ "Build the fuzzers with libFuzzer; see the fuzz preset" OFF)
 option(SINTER_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 set(SINTER_SHARED_DIR "" CACHE PATH "A folder of public models (models/, cases/) that adds tests")
 

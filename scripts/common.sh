@@ -6,6 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034 # The other scripts use it.
 library_packages=(g++ cmake ninja-build libxsimd-dev libeigen3-dev nlohmann-json3-dev)
+# shellcheck disable=SC2034
+test_packages=("${library_packages[@]}" doctest-dev libbenchmark-dev libcli11-dev libprotozero-dev libonnx-testdata
+  ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd git qemu-user binutils)
 
 # One job a core, but no more than leaves each compiler 2 GB.
 memory_jobs=$(awk '/^MemAvailable:/ {print int($2 / 2000000)}' /proc/meminfo)
@@ -35,4 +38,16 @@ install_python() {
   install_packages python3 python3-venv
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
+}
+
+# build_and_test BUILD_DIR [FOLDER...] builds and runs the tests of these folders of tests/, or else all.
+build_and_test() {
+  local build=$1 targets=(all) names=.
+  shift
+  if (($# > 0)); then
+    targets=("${@/%/_test}")
+    names="^($(IFS='|' && echo "$*"))\$"
+  fi
+  cmake --build "$build" --target "${targets[@]}"
+  ctest --test-dir "$build" --output-on-failure --no-tests=error --tests-regex "$names"
 }

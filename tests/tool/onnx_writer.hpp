@@ -115,6 +115,11 @@ inline std::string node(const std::string& op, const Messages& inputs, const Mes
   return fields(1, inputs) + fields(2, outputs) + field(3, name) + field(4, op) + fields(5, attributes);
 }
 
+/// A local function from x to y, to append to a model.
+inline std::string local_function(const std::string& name, const Messages& nodes) {
+  return field(25, field(1, name) + fields(4, Messages{"x"}) + fields(5, Messages{"y"}) + fields(7, nodes));
+}
+
 struct Graph {
   Messages inputs{};
   Messages initializers{};

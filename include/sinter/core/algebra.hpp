@@ -61,6 +61,8 @@ class Algebra {
   /// Who the formulas that follow are for.
   const char* subject = "";
   const char* label = "";
+  /// If set, it bounds the searches through the table. A compiler has bounds of its own; an importer has not.
+  Extent* steps_left = nullptr;
 
   /// False for a static model's.
   constexpr bool enabled() const { return capacity_ > 0; }
@@ -73,6 +75,7 @@ class Algebra {
 
   /// The index of an unknown's formula, or -1.
   constexpr int find(Extent result) const {
+    if (steps_left != nullptr) pay_for_search();
     for (int i = 0, count = size(); i < count; ++i)
       if ((*this)[i].result == result) return i;
     return -1;
@@ -212,6 +215,12 @@ class Algebra {
  private:
   using Terms = FixedVector<Monomial, 16>;
 
+  constexpr void pay_for_search() const {
+    *steps_left -= size() + 1;
+    enforce_limit(*steps_left >= 0,
+                  "sinter: the arithmetic on dynamic extents takes more steps than the limit");
+  }
+
   constexpr Extent define(Kind kind, Extent a, Extent b) {
     const Hash hash = mix(mix(static_cast<Hash>(kind), static_cast<Hash>(a)), static_cast<Hash>(b));
     return enter({kind, unknown(hash), a, b, subject, label});
@@ -275,6 +284,7 @@ class Algebra {
   }
 
   constexpr int search(Extent key, Extent degree, int first, Factors& trial, Factors& found) const {
+    if (steps_left != nullptr) pay_for_search();
     int ways = 0;
     for (int i = first, count = size(); i < count; ++i) {
       const Formula& formula = (*this)[i];

@@ -13,8 +13,9 @@ namespace sinter::detail {
 class Problems {
  public:
   SINTER_COLD void add(std::string_view problem) {
-    lines_.append("\n  ").append(problem);
-    ++count_;
+    constexpr int most_listed = 1000;
+    if (++count_ <= most_listed) lines_.append("\n  ").append(problem);
+    if (count_ == most_listed + 1) lines_.append("\n  and more");
   }
 
   SINTER_COLD void throw_if_any(std::string_view headline) const {

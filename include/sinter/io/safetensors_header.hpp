@@ -21,6 +21,9 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 /// The format's own limit.
 inline constexpr std::uint64_t max_header_bytes = 100'000'000;
 
+inline constexpr std::size_t max_tensors = std::size_t{1} << 20U;
+inline constexpr int max_header_depth = 128;
+
 /// A tensor as the header describes it.
 struct HeaderEntry {
   template <class T>
@@ -40,7 +43,7 @@ struct HeaderEntry {
 
 class HeaderReader {
  public:
-  /// False if the text is not JSON.
+  /// False if the text is not JSON, or is past a limit.
   SINTER_COLD static bool read(std::string_view text, std::vector<HeaderEntry>& entries, Problems& problems) {
     if (text.find('\0') != std::string_view::npos) {  // The parser would take it for the end.
       problems.add("the header is not valid JSON: it holds a zero byte");
@@ -98,6 +101,7 @@ class HeaderReader {
     if (depth_ > 0 && name_ == metadata_key) {
       metadata_value(kind);
     } else if (depth_ == 1) {
+      if (entries_.size() == max_tensors) return refuse("it has over 2^20 tensors, which is Sinter's limit");
       entries_.emplace_back().name = name_;
       field_.clear();
     } else if (depth_ == 2 && field_ == "dtype") {
@@ -107,10 +111,15 @@ class HeaderReader {
       auto& list = field_ == "shape" ? entries_.back().shape : entries_.back().offsets;
       list.malformed = list.malformed || kind != (depth_ == 2 ? Kind::array : Kind::count);
       if (depth_ == 2) ++list.given;
-      if (depth_ == 3) list.value.push_back(count);
+      if (depth_ == 3 && list.value.size() <= max_rank) list.value.push_back(count);
     }
     if (kind == Kind::object || kind == Kind::array) ++depth_;
-    return true;
+    return depth_ <= max_header_depth || refuse("its header nests over 128 deep, which is Sinter's limit");
+  }
+
+  SINTER_COLD bool refuse(const char* problem) {
+    problems_->add(problem);
+    return false;
   }
 
   SINTER_COLD void metadata_value(Kind kind) {

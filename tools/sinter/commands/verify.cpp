@@ -29,7 +29,7 @@ class Evaluator {
       inputs.insert(*found);
     }
     try {
-      const Translation folded = translate(model, {{}, inputs, {}, {}, {}});
+      const Translation folded = translate(model, {{}, inputs, {}, {}, {}}, Budget::for_evaluation());
       Arrays outputs;
       for (const auto& [name, term] : folded.outputs) outputs[name] = to_array(term.value());
       return outputs;

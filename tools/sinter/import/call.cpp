@@ -13,6 +13,13 @@ T single(const Call& call, std::string_view name, const std::vector<T>& values,
   return values[0];
 }
 
+/// Arithmetic on these cannot overflow, and none has the bits of a dynamic extent.
+Extent moderate(Extent number) {
+  constexpr Extent largest = Extent{1} << 40U;
+  if (number < -largest || number > largest) throw Error("the number " + spell(number) + " is out of range");
+  return number;
+}
+
 }  // namespace
 
 Term Call::operator[](std::size_t input) const {
@@ -33,7 +40,7 @@ const onnx::Attribute& Call::attribute(std::string_view name) const {
 }
 
 Extent Call::integer(std::string_view name, std::optional<Extent> fallback) const {
-  return single(*this, name, attribute(name).integers, fallback);
+  return moderate(single(*this, name, attribute(name).integers, fallback));
 }
 
 float Call::real(std::string_view name, std::optional<float> fallback) const {
@@ -49,6 +56,7 @@ Array Call::tensor(std::string_view name) const {
   if (!stored) throw Error("the attribute " + quote(name) + " is not a tensor");
   require(onnx::element_for(stored->data_type).has_value(),
           "unsupported type " + onnx::name_of(stored->data_type));
+  require(checked_shape(stored->dims).size() == 1, "the attribute " + quote(name) + " must have one element");
   return stored->load(*folder_);
 }
 
@@ -65,7 +73,7 @@ Extents integers_of(Term term) {
 Extent integer_of(Term term) {
   const Extents all = integers_of(term);
   require(all.size() == 1, "expected one integer, not " + to_string(term.type()));
-  return all[0];
+  return moderate(all[0]);
 }
 
 }  // namespace sinter::tool

@@ -38,6 +38,7 @@ class Call {
   }
   float real(std::string_view name, std::optional<float> fallback = {}) const;
   std::string text(std::string_view name, const std::string& fallback) const;
+  /// Of one element.
   Array tensor(std::string_view name) const;
   /// Its lists are empty if it is absent.
   const onnx::Attribute& attribute(std::string_view name) const;

@@ -3,6 +3,7 @@
 #include "import/importer.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "import/call.hpp"
 #include "import/sizes.hpp"
@@ -46,16 +47,22 @@ onnx::StoredTensor tensor_of_constant(const onnx::Node& node) {
 }
 
 /// The node with references to its function's attributes replaced by their values.
-onnx::Node with_attributes_of(const onnx::Node* call, const onnx::Node& node) {
+onnx::Node with_attributes_of(const onnx::Node* call, const onnx::Node& node, Budget& budget) {
   onnx::Node resolved = node;
   resolved.attributes.clear();
   for (const onnx::Attribute& attribute : node.attributes) {
     const onnx::Attribute* value = &attribute;
     if (!attribute.reference.empty()) value = call != nullptr ? call->find(attribute.reference) : nullptr;
-    if (value != nullptr) resolved.attributes.emplace_back(*value).name = attribute.name;
+    if (value == nullptr) continue;
+    if (value != &attribute) budget.parts.spend(parts_in(*value));
+    resolved.attributes.emplace_back(*value).name = attribute.name;
   }
   return resolved;
 }
+
+using FunctionKey = std::array<std::string_view, 3>;
+
+FunctionKey key_of(const onnx::Node& node) { return {node.op_type, node.domain, node.overload}; }
 
 /// Takes the inputs and outputs that --state names out of their lists.
 void pair_states(const Pins& pins, Translation& model) {
@@ -83,7 +90,11 @@ void pair_states(const Pins& pins, Translation& model) {
 
 class Importer {
  public:
-  Importer(const onnx::Model& model, const Pins& pins) : model_(&model), pins_(&pins) {
+  Importer(const onnx::Model& model, const Pins& pins, const Budget& budget)
+      : model_(&model), pins_(&pins), loader_(model.folder) {
+    terms().budget = budget;
+    for (const onnx::Function& function : model.functions)
+      functions_.emplace(key_of(function.signature), &function);
     add_readers(model.graph.nodes, readers_);
     for (const onnx::Function& function : model.functions) add_readers(function.nodes, readers_);
     for (const onnx::ValueInfo& output : model.graph.outputs) readers_[output.name].insert("output");
@@ -153,6 +164,7 @@ class Importer {
 
   Terms run_nodes(const std::vector<onnx::Node>& nodes, const std::vector<std::string>& outputs,
                   Scope& scope) {
+    for (const onnx::Node& node : nodes) terms().budget.parts.spend(parts_in(node));
     const std::vector<const onnx::Node*> order = running_order(nodes, outputs, problems_);
     for (const onnx::Node* node : order) {
       for (const std::string& name : node->outputs) {
@@ -162,7 +174,7 @@ class Importer {
       }
     }
     for (const onnx::Node* node : order) {
-      run_node(with_attributes_of(scope.call, *node), scope);
+      run_node(with_attributes_of(scope.call, *node, terms().budget), scope);
       if (tracer_ != nullptr && scope.depth == 0) show_tracer(*node, scope);
     }
     Terms results;
@@ -197,6 +209,8 @@ class Importer {
       term = stored(tensor, tensor.name);
       if (term->origin == Origin::architecture && term.element() == Element::f32 && term.size() == 1)
         result_.scalars.push_back({tensor.name, term});
+    } catch (const PastLimit&) {
+      throw;
     } catch (const Error& error) {
       problems_.add(error.what(), "initialiser " + quote(tensor.name));
     }
@@ -220,7 +234,7 @@ class Importer {
     // Widening is sound only where no arithmetic is done in the stored type.
     require(onnx::element_for(tensor.data_type) || read_only_by(name, {"Cast"}) || tracer_ != nullptr,
             "unsupported type " + name_of(tensor.data_type) + " (supported: float32, int32, int64, bool)");
-    const Array array = tensor.load(model_->folder);
+    const Array& array = loader_.load(tensor);
     const bool is_quantized = !onnx::element_for(tensor.data_type) && array.type.shape.size() > 1;
     const Term term = terms().stored(
         array, is_quantized || is_learned(name, array.type) ? Origin::weights : Origin::architecture);
@@ -231,25 +245,25 @@ class Importer {
   }
 
   const onnx::Function* function_for(const onnx::Node& node) const {
-    const auto found = std::ranges::find_if(model_->functions, [&](const onnx::Function& function) {
-      const onnx::Node& head = function.signature;
-      return head.op_type == node.op_type && head.domain == node.domain && head.overload == node.overload;
-    });
-    return found == model_->functions.end() ? nullptr : &*found;
+    const auto found = functions_.find(key_of(node));
+    return found == functions_.end() ? nullptr : found->second;
   }
 
   /// Reports what it can of nodes that cannot be translated, in their nested graphs and functions too.
-  void survey(const onnx::Node& node) {
-    std::vector<const std::vector<onnx::Node>*> bodies;
-    for (const onnx::Attribute& attribute : node.attributes)
-      if (attribute.graph) bodies.push_back(&attribute.graph->nodes);
-    if (const onnx::Function* function = function_for(node)) {
-      if (surveyed_.insert(function).second) bodies.push_back(&function->nodes);
-    } else {
-      is_supported(node, problems_);
+  void survey(const onnx::Node& root) {
+    for (std::deque<const onnx::Node*> pending{&root}; !pending.empty(); pending.pop_front()) {
+      const onnx::Node& node = *pending.front();
+      const auto add = [&](const std::vector<onnx::Node>& body) {
+        for (const onnx::Node& nested : body) pending.push_back(&nested);
+      };
+      for (const onnx::Attribute& attribute : node.attributes)
+        if (attribute.graph) add(attribute.graph->nodes);
+      if (const onnx::Function* function = function_for(node)) {
+        if (surveyed_.insert(function).second) add(function->nodes);
+      } else {
+        is_supported(node, problems_);
+      }
     }
-    for (const std::vector<onnx::Node>* body : bodies)
-      for (const onnx::Node& nested : *body) survey(nested);
   }
 
   void run_node(const onnx::Node& node, Scope& scope) {
@@ -265,6 +279,9 @@ class Importer {
         define_outputs(node, translate_node(node, inputs, scope), scope);
         return;
       }
+    } catch (const PastLimit& limit) {
+      if (scope.depth > 0) throw;
+      throw PastLimit(limit.what() + (", at " + where));
     } catch (const NeedsValue& need) {
       problems_.needs_values(need.inputs, where);
     } catch (const NeedsShape& need) {
@@ -340,21 +357,28 @@ class Importer {
     const onnx::Node& head = function.signature;
     require(inputs.size() <= head.inputs.size(),
             "the function takes " + counted(head.inputs.size(), "input"));
+    terms().budget.parts.spend(parts_in(head));
     call.attributes.insert(call.attributes.end(), head.attributes.begin(), head.attributes.end());
     Scope inner{nullptr, &call, function.opset > 0 ? function.opset : scope.opset, scope.depth + 1};
-    std::vector<onnx::Node> body = function.nodes;
+    std::set<std::string> omitted;
     for (std::size_t i = 0; i < head.inputs.size(); ++i) {
       if (i < inputs.size() && inputs[i]) {
         inner.values[head.inputs[i]] = inputs[i];
       } else {
-        for (onnx::Node& node : body) std::ranges::replace(node.inputs, head.inputs[i], std::string());
+        omitted.insert(head.inputs[i]);
       }
     }
+    std::vector<onnx::Node> body = function.nodes;
+    for (onnx::Node& node : body)
+      for (std::string& input : node.inputs)
+        if (omitted.contains(input)) input.clear();
     return run_nodes(body, head.outputs, inner);
   }
 
   const onnx::Model* model_;
   const Pins* pins_;
+  onnx::TensorLoader loader_;
+  std::map<FunctionKey, const onnx::Function*> functions_;
   const Tracer* tracer_ = nullptr;
   Readers readers_;
   Problems problems_;
@@ -366,10 +390,12 @@ class Importer {
 
 }  // namespace
 
-Translation translate(const onnx::Model& model, const Pins& pins) { return Importer(model, pins).run(); }
+Translation translate(const onnx::Model& model, const Pins& pins, const Budget& budget) {
+  return Importer(model, pins, budget).run();
+}
 
 void trace(const onnx::Model& model, const Pins& pins, const Tracer& tracer) {
-  Importer(model, pins).trace(tracer);
+  Importer(model, pins, {}).trace(tracer);
 }
 
 }  // namespace sinter::tool

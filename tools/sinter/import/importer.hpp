@@ -30,8 +30,8 @@ struct Translation {
   std::vector<NamedTerm> scalars;  ///< Float initialisers that became constants of the architecture.
 };
 
-/// Throws an ImportError that lists everything in the way.
-Translation translate(const onnx::Model& model, const Pins& pins);
+/// Throws an ImportError that lists everything in the way, or PastLimit.
+Translation translate(const onnx::Model& model, const Pins& pins, const Budget& budget = {});
 
 /// Sees each node of the main graph in running order, with a term for each input and output. Those that could
 /// not be translated are empty, and it may put terms of its own in `outputs` for later nodes to read.

@@ -8,6 +8,8 @@ namespace sinter::tool {
 
 namespace {
 
+constexpr int most_reports = 5000;
+
 template <class T>
 void add_once(std::vector<T>& list, const T& item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
@@ -39,9 +41,13 @@ std::string refusal(const onnx::Attribute& attribute, const char* understood) {
 }  // namespace
 
 void Problems::add(const std::string& what, const std::string& where) {
+  if (reports_ == most_reports) raise();  // Again, since a caller took it for one more problem.
   auto entry = std::ranges::find_if(found_, [&](const auto& found) { return found.first == what; });
   if (entry == found_.end()) entry = found_.insert(entry, {what, {}});
   add_once(entry->second, where);
+  if (++reports_ < most_reports) return;
+  found_.push_back({"the search for problems stopped after " + std::to_string(most_reports) + " places", {}});
+  raise();
 }
 
 void Problems::needs_values(const std::vector<std::string>& inputs, const std::string& where) {
@@ -81,9 +87,10 @@ void Problems::raise() const {
 }
 
 std::string describe(const onnx::Node& node) {
-  const std::string kind = printable(node.op_type) + " node ";
-  return node.name.empty() && !node.outputs.empty() ? kind + "with output " + quote(node.outputs[0])
-                                                    : kind + quote(node.name);
+  const auto start_of = [](std::string_view name) { return name.substr(0, 1000); };
+  const std::string kind = printable(start_of(node.op_type)) + " node ";
+  return node.name.empty() && !node.outputs.empty() ? kind + "with output " + quote(start_of(node.outputs[0]))
+                                                    : kind + quote(start_of(node.name));
 }
 
 bool is_supported(const onnx::Node& node, Problems& problems) {

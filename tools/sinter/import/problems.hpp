@@ -24,6 +24,7 @@ struct ImportError : Error {
 /// Gathers problems, so that one run reports them all, each once with the places where it occurs.
 class Problems {
  public:
+  /// Raises them all once there are thousands.
   void add(const std::string& what, const std::string& where);
   void needs_values(const std::vector<std::string>& inputs, const std::string& where);
   /// Adds `what`, followed by the flags that pin these inputs' shapes.
@@ -37,6 +38,7 @@ class Problems {
   std::vector<std::pair<std::string, std::vector<std::string>>> found_;
   std::vector<std::string> inputs_to_pin_;
   std::vector<std::string> shapes_to_pin_;
+  int reports_ = 0;
 };
 
 /// "Conv node 'stem'", or by its first output if it has no name.

@@ -46,6 +46,7 @@ Term composed(TermList& terms, Extent extent) {
 
 /// The first of the model's own values that has an axis of this extent.
 Term measured(TermList& terms, Extent extent) {
+  terms.budget.operations.spend(static_cast<double>(terms.size()));
   for (std::size_t id = 0; id < terms.size(); ++id) {
     const Term x = terms[id];
     const Extent axis = std::ranges::find(x.shape(), extent) - x.shape().begin();
@@ -230,6 +231,7 @@ Extent product(TermList& terms, const Shape& factors) {
 bool surely_at_least(TermList& terms, Extent a, Extent b) {
   if (!is_dynamic(a) && !is_dynamic(b)) return a >= b;
   if (terms.algebra().at_least_zero(terms.algebra().minus(a, b))) return true;
+  terms.budget.operations.spend(static_cast<double>(terms.size()));
   // No axis is shorter than 0, whatever its formula.
   for (std::size_t id = 0; !is_dynamic(b) && b <= 0 && id < terms.size(); ++id)
     if (!terms[id]->name.empty() && std::ranges::count(terms[id].shape(), a) > 0) return true;

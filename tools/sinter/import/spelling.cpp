@@ -128,8 +128,9 @@ std::string identifier(std::string_view name, std::string_view fallback) {
 
 std::string common_prefix(const std::vector<std::string>& names) {
   constexpr std::size_t fewest_names = 10;
+  constexpr std::size_t longest = 200;
   std::string best;
-  for (std::string prefix; names.size() >= fewest_names;) {
+  for (std::string prefix; names.size() >= fewest_names && prefix.size() <= longest;) {
     std::map<std::string, std::size_t> longer;
     bool splits_a_number = false;
     for (const std::string& name : names) {
@@ -166,8 +167,8 @@ std::string public_name(std::string_view name) {
 
 std::string UniqueNames::claim(const std::string& wanted) {
   std::string name = wanted;
-  for (int number = 2; !taken_.insert(name).second; ++number)
-    name = wanted + (wanted.ends_with('_') ? "" : "_") + std::to_string(number);
+  for (int& last = last_number_.try_emplace(wanted, 1).first->second; !taken_.insert(name).second;)
+    name = wanted + (wanted.ends_with('_') ? "" : "_") + std::to_string(++last);
   return name;
 }
 

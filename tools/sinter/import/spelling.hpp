@@ -2,6 +2,7 @@
 
 // How numbers, types and a model's names are written in C++.
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -56,6 +57,7 @@ class UniqueNames {
 
  private:
   std::set<std::string> taken_;
+  std::map<std::string, int> last_number_;
 };
 
 }  // namespace sinter::tool

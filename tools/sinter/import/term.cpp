@@ -26,9 +26,35 @@ Terms pending_for(Term root) {
     for (const Term operand : term->operands)
       if (!operand->cached && seen.insert(operand->id).second) stack.push_back(operand);
   }
+  constexpr double operations_for_each_term = 64;
+  root->list->budget.operations.spend(operations_for_each_term * static_cast<double>(seen.size()));
   Terms pending;
   for (const std::size_t id : seen) pending.push_back((*root->list)[id]);
   return pending;
+}
+
+FoldingCost cost_of(const Terms& pending) {
+  FoldingCost total;
+  for (const Term term : pending) {
+    Types operands;
+    if (term->op != nullptr)
+      for (const Term operand : term->operands) operands.push(operand.type());
+    const auto size = static_cast<double>(term.size());
+    const FoldingCost cost = term->op == nullptr || term.is_empty()
+                                 ? FoldingCost{size, size}
+                                 : folding_cost(*term->op, term->attributes, operands);
+    total = {total.elements + cost.elements, total.operations + cost.operations};
+  }
+  return total;
+}
+
+/// Large constants that nothing needs now may take only a part of the budget. The rest are left to `load`.
+bool is_worth_folding(Term term) {
+  constexpr double trifling = 4096;
+  const Budget& budget = term->list->budget;
+  const FoldingCost cost = cost_of(pending_for(term));
+  return cost.operations <= trifling ||
+         (budget.elements.can_spare(cost.elements) && budget.operations.can_spare(cost.operations));
 }
 
 Tensor compute(Term term) {
@@ -56,7 +82,12 @@ int Term::axis(Extent which) const {
 
 const Tensor& Term::value() const {
   std::optional<Tensor>& cached = data_->cached;
-  if (cached) return *cached;
+  Budget& budget = data_->list->budget;
+  if (cached) {
+    constexpr double reads_in_operation = 16;
+    budget.operations.spend(static_cast<double>(size()) / reads_in_operation);
+    return *cached;
+  }
   const Terms pending = pending_for(*this);
   std::vector<std::string> inputs;
   std::vector<Extent> dynamic;
@@ -67,13 +98,24 @@ const Tensor& Term::value() const {
   }
   if (!inputs.empty()) throw NeedsValue(inputs);
   if (!dynamic.empty()) throw NeedsShape(dynamic);
+  const FoldingCost cost = cost_of(pending);
+  budget.elements.spend(cost.elements);
+  budget.operations.spend(cost.operations);
   for (const Term term : pending)
     if (term != *this) term->cached = compute(term);
   return cached.emplace(compute(*this));
 }
 
 const Tensor* Term::known() const {
-  return data_->origin == Origin::architecture && data_->computable ? &value() : nullptr;
+  if (data_->origin != Origin::architecture || !data_->computable) return nullptr;
+  data_->computable = data_->cached || is_worth_folding(*this);
+  return data_->computable ? &value() : nullptr;
+}
+
+Algebra TermList::algebra() {
+  Algebra table = formulas_.edit();
+  table.steps_left = &budget.algebra_steps;
+  return table;
 }
 
 bool Term::is_all(double number) const {
@@ -93,8 +135,8 @@ const Symbol* TermList::find_symbol(Extent extent) const {
   return found == symbols_.end() ? nullptr : &*found;
 }
 
-std::set<Extent> TermList::symbols_in(Extent extent) const {
-  const Algebra table(formulas());
+std::set<Extent> TermList::symbols_in(Extent extent) {
+  const Algebra table = algebra();
   std::set<Extent> seen;
   for (std::vector stack{extent}; !stack.empty();) {
     Algebra::Factors factors;
@@ -108,12 +150,20 @@ std::set<Extent> TermList::symbols_in(Extent extent) const {
   return seen;
 }
 
-std::string TermList::describe(const TensorType& type) const {
+std::string TermList::describe(const TensorType& type) {
+  // Formulas share their parts, so the text can be of any length. It is paid for before it is made.
+  for (const Extent extent : type.shape)
+    if (is_dynamic(extent))
+      sinter::spell(extent, algebra(), [&](std::string_view piece) {
+        constexpr double operations_for_each_letter = 16;
+        budget.operations.spend(operations_for_each_letter * static_cast<double>(piece.size()));
+      });
   return printable(to_string(type, formulas()));
 }
 
 Term TermList::add(const TensorType& type, Origin origin) {
   shape_from({type.shape.begin(), type.shape.end()});
+  budget.terms.spend(1);
   TermData& data = terms_.emplace_back();
   data.list = this;
   data.id = terms_.size() - 1;

@@ -11,6 +11,7 @@
 
 #include <sinter/graph/node.hpp>
 
+#include "import/budget.hpp"
 #include "import/spelling.hpp"
 #include "onnx/model.hpp"
 
@@ -124,17 +125,19 @@ struct Symbol {
 /// Owns terms, each after its operands, and the formulas of their dynamic extents.
 class TermList {
  public:
-  Algebra algebra() { return formulas_.edit(); }
+  Budget budget;
+
+  Algebra algebra();
   Formulas formulas() const { return formulas_.view(); }
 
   /// A new symbol, with a name like the wanted one.
   const Symbol& add_symbol(const std::string& wanted, Extent bound = 0, const std::string& value_of = "");
   const Symbol* find_symbol(Extent extent) const;
   /// The symbols that an extent is computed from.
-  std::set<Extent> symbols_in(Extent extent) const;
+  std::set<Extent> symbols_in(Extent extent);
 
   /// With dynamic extents by their names.
-  std::string describe(const TensorType& type) const;
+  std::string describe(const TensorType& type);
 
   /// The terms that spell dynamic extents.
   std::map<Extent, Term> sizes;

@@ -77,6 +77,19 @@ struct StoredTensor {
   std::string read_external(const Path& folder) const;
 };
 
+/// Loads a model's tensors, each once. However many of them name one external file, it bounds what they take.
+class TensorLoader {
+ public:
+  explicit TensorLoader(Path folder) : folder_(std::move(folder)) {}
+
+  const Array& load(const StoredTensor& tensor);
+
+ private:
+  Path folder_;
+  std::map<std::shared_ptr<const std::string>, Array> loaded_;  // Copies of a tensor share that key.
+  std::map<Path, std::uint64_t> bytes_read_;
+};
+
 struct Graph;
 
 /// A single number or string is held as a list of one.
@@ -143,6 +156,9 @@ StoredTensor read_tensor(const Path& file);
 /// For messages from inside a model.
 StoredTensor parse_tensor(std::string_view message);
 ValueInfo parse_value_info(std::string_view message);
+
+/// Throws if a model has too many fields, or nests too deep, to be decoded.
+void check_size_of_model(std::string_view bytes);
 
 /// Throws if the bytes are a file that is often downloaded in place of the real one.
 void refuse_placeholder(std::string_view bytes);

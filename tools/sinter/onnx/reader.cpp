@@ -11,8 +11,6 @@ namespace sinter::tool::onnx {
 
 namespace {
 
-constexpr int deepest_graph = 64;
-
 template <class T>
 void append_bytes(std::string& bytes, const std::vector<T>& values, std::size_t width = sizeof(T)) {
   for (const T& value : values) bytes.append(reinterpret_cast<const char*>(&value), width);
@@ -56,9 +54,9 @@ void parse_tensor_type(std::string_view message, ValueInfo& info) {
   }
 }
 
-Graph parse_graph(std::string_view message, int depth);
+Graph parse_graph(std::string_view message);
 
-Attribute parse_attribute(std::string_view message, int depth) {
+Attribute parse_attribute(std::string_view message) {
   Attribute attribute;
   Extent kind = 0;
   for (Field field(message); field.next();) {
@@ -71,7 +69,7 @@ Attribute parse_attribute(std::string_view message, int depth) {
       case 4:
       case 9: attribute.texts.push_back(field.text()); break;
       case 5: attribute.tensor = parse_tensor(field.bytes()); break;
-      case 6: attribute.graph = std::make_shared<const Graph>(parse_graph(field.bytes(), depth + 1)); break;
+      case 6: attribute.graph = std::make_shared<const Graph>(parse_graph(field.bytes())); break;
       case 20: kind = field.integer(); break;
       case 21: attribute.reference = field.text(); break;
       case 22: attribute.tensor = parse_sparse_tensor(field.bytes()); break;
@@ -87,7 +85,7 @@ Attribute parse_attribute(std::string_view message, int depth) {
 
 std::string domain_of(std::string_view written) { return std::string(written == "ai.onnx" ? "" : written); }
 
-Node parse_node(std::string_view message, int depth) {
+Node parse_node(std::string_view message) {
   Node node;
   for (Field field(message); field.next();) {
     switch (field.number()) {
@@ -95,7 +93,7 @@ Node parse_node(std::string_view message, int depth) {
       case 2: node.outputs.push_back(field.text()); break;
       case 3: node.name = field.text(); break;
       case 4: node.op_type = field.text(); break;
-      case 5: node.attributes.push_back(parse_attribute(field.bytes(), depth)); break;
+      case 5: node.attributes.push_back(parse_attribute(field.bytes())); break;
       case 7: node.domain = domain_of(field.bytes()); break;
       case 8: node.overload = field.text(); break;
       default: break;
@@ -104,12 +102,11 @@ Node parse_node(std::string_view message, int depth) {
   return node;
 }
 
-Graph parse_graph(std::string_view message, int depth) {
-  require(depth <= deepest_graph, "its graphs nest more than " + std::to_string(deepest_graph) + " deep");
+Graph parse_graph(std::string_view message) {
   Graph graph;
   for (Field field(message); field.next();) {
     switch (field.number()) {
-      case 1: graph.nodes.push_back(parse_node(field.bytes(), depth)); break;
+      case 1: graph.nodes.push_back(parse_node(field.bytes())); break;
       case 5: graph.initializers.push_back(parse_tensor(field.bytes())); break;
       case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
       case 12: graph.outputs.push_back(parse_value_info(field.bytes())); break;
@@ -143,10 +140,10 @@ Function parse_function(std::string_view message) {
       case 1: signature.op_type = field.text(); break;
       case 4: signature.inputs.push_back(field.text()); break;
       case 5: signature.outputs.push_back(field.text()); break;
-      case 7: function.nodes.push_back(parse_node(field.bytes(), 0)); break;
+      case 7: function.nodes.push_back(parse_node(field.bytes())); break;
       case 9: parse_opset(field.bytes(), function.opset); break;
       case 10: signature.domain = domain_of(field.bytes()); break;
-      case 11: signature.attributes.push_back(parse_attribute(field.bytes(), 0)); break;
+      case 11: signature.attributes.push_back(parse_attribute(field.bytes())); break;
       case 13: signature.overload = field.text(); break;
       default: break;
     }
@@ -155,6 +152,7 @@ Function parse_function(std::string_view message) {
 }
 
 Model parse_model_fields(std::string_view message) {
+  check_size_of_model(message);
   Model model;
   bool has_graph = false;
   bool has_opsets = false;
@@ -162,7 +160,7 @@ Model parse_model_fields(std::string_view message) {
     has_graph = has_graph || field.number() == 7;
     has_opsets = has_opsets || field.number() == 8;
     if (field.number() == 1) field.integer();
-    if (field.number() == 7) model.graph = parse_graph(field.bytes(), 0);
+    if (field.number() == 7) model.graph = parse_graph(field.bytes());
     if (field.number() == 8) parse_opset(field.bytes(), model.opset);
     if (field.number() == 25) model.functions.push_back(parse_function(field.bytes()));
   }
@@ -183,6 +181,15 @@ auto decode(std::string_view bytes, const std::string& what, Parse parse) {
   } catch (const protozero::exception&) {
     throw Error("the file is not " + what + ", or is damaged: its bytes are not a valid protobuf message");
   }
+}
+
+std::string read_message(const Path& file) {
+  constexpr std::uintmax_t largest = std::uintmax_t{1} << 31U;
+  std::error_code unreadable;
+  require(
+      std::filesystem::file_size(file, unreadable) < largest || unreadable,
+      "the file has 2 GiB or more, which is protobuf's limit; a model keeps more than that as external data");
+  return read_file(file);
 }
 
 void refuse_other_formats(std::string_view bytes) {
@@ -264,11 +271,13 @@ Model parse_model(std::string_view bytes) {
 }
 
 Model read_model(const Path& file) {
-  Model model = parse_model(read_file(file));
+  Model model = parse_model(read_message(file));
   model.folder = std::filesystem::absolute(file).parent_path();
   return model;
 }
 
-StoredTensor read_tensor(const Path& file) { return decode(read_file(file), "an ONNX tensor", parse_tensor); }
+StoredTensor read_tensor(const Path& file) {
+  return decode(read_message(file), "an ONNX tensor", parse_tensor);
+}
 
 }  // namespace sinter::tool::onnx

@@ -47,6 +47,22 @@ std::optional<std::uint64_t> external_number(const StoredTensor& tensor, const s
   return number;
 }
 
+Path external_file(const StoredTensor& tensor, const Path& folder) {
+  require(tensor.external.contains("location"), "its external data has no location");
+  const std::string& location = tensor.external.at("location");
+  std::error_code error;
+  const Path root = fs::weakly_canonical(folder, error);
+  const Path file = fs::weakly_canonical(root / location, error);  // Follows links, so that none leads out.
+  require(!error, "its external data " + quote(location) + " cannot be found: " + error.message());
+  const Path inside = file.lexically_relative(root);
+  require(Path(location).is_relative() && location.find('\0') == std::string::npos && !inside.empty() &&
+              *inside.begin() != "..",
+          "its external data " + quote(location) +
+              " lies outside the model's folder, or is a link that leads out of it");
+  require(fs::is_regular_file(file, error), "its external data file " + quote(location) + " is missing");
+  return file;
+}
+
 template <class From, class To>
 To numeric(From value) {
   return static_cast<To>(value);
@@ -123,16 +139,8 @@ double StoredTensor::stored_bytes() const {
 }
 
 std::string StoredTensor::read_external(const Path& folder) const {
-  require(external.contains("location"), "its external data has no location");
+  const Path file = external_file(*this, folder);
   const std::string& location = external.at("location");
-  const Path root = fs::weakly_canonical(folder);
-  const Path file = fs::weakly_canonical(root / location);  // Follows links, so that none leads out.
-  const Path inside = file.lexically_relative(root);
-  require(Path(location).is_relative() && location.find('\0') == std::string::npos && !inside.empty() &&
-              *inside.begin() != "..",
-          "its external data " + quote(location) +
-              " lies outside the model's folder, or is a link that leads out of it");
-  require(fs::is_regular_file(file), "its external data file " + quote(location) + " is missing");
   constexpr std::uint64_t telling = 64;
   try {
     refuse_placeholder(read_file(file, 0, std::min<std::uint64_t>(fs::file_size(file), telling)));
@@ -149,12 +157,28 @@ Array StoredTensor::load(const Path& folder) const {
   if (!element) throw Error("unsupported type " + name_of(data_type));
   Array array{{*element, checked_shape(dims)}, bytes};
   const auto expected = static_cast<std::size_t>(array.type.shape.size() * stored_width(data_type));
+  // Before any external data is read, so that a wrong length costs nothing.
+  const std::uint64_t length =
+      is_external ? external_number(*this, "length").value_or(expected) : bytes->size();
+  require(length == expected, "it holds " + counted(length, "byte") + ", but " + name_of(data_type) +
+                                  to_string(array.type.shape) + " takes " + std::to_string(expected));
   if (is_external) array.bytes = std::make_shared<const std::string>(read_external(folder));
-  require(array.bytes->size() == expected, "it holds " + counted(array.bytes->size(), "byte") + ", but " +
-                                               name_of(data_type) + to_string(array.type.shape) + " takes " +
-                                               std::to_string(expected));
   if (!element_for(data_type) || data_type == DataType::boolean)
     array.bytes = std::make_shared<const std::string>(widened(data_type, *array.bytes));
+  return array;
+}
+
+const Array& TensorLoader::load(const StoredTensor& tensor) {
+  if (const auto found = loaded_.find(tensor.bytes); found != loaded_.end()) return found->second;
+  if (!tensor.is_external) return loaded_.emplace(tensor.bytes, tensor.load(folder_)).first->second;
+  constexpr std::uint64_t most_times = 4;
+  constexpr std::uint64_t small = 1U << 20U;
+  const Path file = external_file(tensor, folder_);
+  std::uint64_t& bytes = bytes_read_[file];
+  require(bytes <= (most_times * fs::file_size(file)) + small,
+          "tensors take more than 4 times the size of their external data file, which is the limit");
+  const Array& array = loaded_.emplace(tensor.bytes, tensor.load(folder_)).first->second;
+  bytes += static_cast<std::uint64_t>(tensor.stored_bytes());
   return array;
 }
 

@@ -3,6 +3,7 @@
 // The library's functions, on terms. Translators are written with these.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <sinter/backend/reference/evaluate.hpp>
@@ -118,6 +119,9 @@ Enum enumerator(const std::string& value, const char* names) {
 
 template <class T>
 Term scalar_of(TermList& terms, Element element, T value) {
+  if constexpr (std::is_floating_point_v<T>)
+    if (is_integer(element) && !(std::abs(value) < 0x1p63))
+      throw Error("the op needs the number " + std::to_string(value) + ", which is no " + name_of(element));
   return terms.constant(reference::evaluate(ops::Constant::of(value, element), {}));
 }
 

@@ -22,11 +22,13 @@ inline Extent divide_up(TermList& terms, Extent a, Extent b) {
 
 inline Results shape_of(const Call& node) {
   const Shape shape = node[0].shape();
-  const auto clamped = [&](Extent axis) {
+  const auto clamped = [&](const char* name, Extent fallback) {
+    const Extents& given = node.attribute(name).integers;  // Any number is valid, however large.
+    const Extent axis = given.size() == 1 ? given[0] : node.integer(name, fallback);
     return std::clamp<Extent>(axis < 0 ? axis + shape.rank : axis, 0, shape.rank);
   };
-  const Extent first = clamped(node.integer("start", 0));
-  const Extent count = larger(clamped(node.integer("end", shape.rank)) - first, 0);
+  const Extent first = clamped("start", 0);
+  const Extent count = larger(clamped("end", shape.rank) - first, 0);
   return tensor_of(node.terms(), {Element::i64, {count}},
                    {shape.begin() + first, shape.begin() + first + count});
 }
@@ -114,6 +116,7 @@ inline Results tile(const Call& node) {
 
 /// The axes that a list names, or else the first `count`.
 inline Extents axes_or_first(Extents axes, std::size_t count) {
+  require(std::max(axes.size(), count) <= max_rank, "a list has more than 8 axes");
   if (!axes.empty()) return axes;
   axes.resize(count);
   std::iota(axes.begin(), axes.end(), 0);
@@ -189,6 +192,7 @@ inline Results split(const Call& node) {
         is_dynamic(extent) ? node.has("num_outputs") && std::ssize(sizes) + 1 == count : left < each;
     sizes.push_back(takes_rest ? left : each);
   }
+  require(std::ssize(sizes) <= count, "the number of outputs is wrong");
   const auto shown_extent = [](Extent size) { return is_dynamic(size) ? "?" : spell(size); };
   std::vector<std::string> texts;
   std::ranges::transform(sizes, std::back_inserter(texts), shown_extent);
@@ -198,8 +202,8 @@ inline Results split(const Call& node) {
   for (const Extent size : sizes) {
     const bool in_range = is_dynamic(size) || (size >= 0 && size <= std::numeric_limits<std::int32_t>::max());
     const Extent stop = in_range ? compute(terms, start, Arithmetic::add, size) : 0;
-    require(in_range && (any_dynamic({stop, extent}) || stop <= extent),
-            shown + " do not fit " + shown_extent(extent));
+    if (!in_range || (!any_dynamic({stop, extent}) && stop > extent))
+      throw Error(shown + " do not fit " + shown_extent(extent));
     pieces.push_back(slice(node[0], axis, std::exchange(start, stop), stop));
   }
   require(terms.algebra().agree(start, extent), shown + " do not add up to " + shown_extent(extent));
