@@ -17,3 +17,8 @@ endforeach()
 
 # This one compiles the tool again, so it runs only under `ctest -C Slow`.
 add_route(fetched_with_tool CONFIGURATIONS Slow)
+
+# Only so that tools find these files' flags in compile_commands.json.
+add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL consumer/imported.cpp consumer/written.cpp)
+target_link_libraries(consumer_sources PRIVATE sinter::sinter sinter_warnings)
+target_include_directories(consumer_sources PRIVATE ${PROJECT_BINARY_DIR}/tests/tool/sinter_models/add_model_test)

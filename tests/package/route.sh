@@ -71,6 +71,10 @@ case $route in
     ;;
   missing)
     install_and_move
+    # With no system headers but an empty <version>, the compiler has no xsimd, unless the build found one elsewhere.
+    touch version
+    [[ $xsimd_DIR != /usr/lib/* ]] ||
+      expect_refusal libxsimd-dev env "CXXFLAGS=-nostdinc -I$work" "$prefix/bin/sinter" check consumer/layer.onnx
     without=-DCMAKE_DISABLE_FIND_PACKAGE_
     expect_refusal libxsimd-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}xsimd=ON
     expect_refusal nlohmann-json3-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}nlohmann_json=ON

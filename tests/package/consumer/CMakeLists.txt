@@ -13,6 +13,6 @@ else()
   find_package(sinter 0.1 REQUIRED)
 endif()
 
-sinter_add_model(layer FILE layer.onnx EMBED SHAPE x=1x2 ${MODEL_OPTIONS})
+sinter_add_model(layer FILE layer.onnx NAME embedded EMBED SHAPE x=1x2 ${MODEL_OPTIONS})
 add_executable(imported imported.cpp)
 target_link_libraries(imported PRIVATE layer)

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstdio>
 
-#include <layer.hpp>
+#include <embedded.hpp>
 
 int main() {
-  const auto program = sinter::load<models::layer::Model>(models::layer::weights());
+  const auto program = sinter::load<models::embedded::Model>(models::embedded::weights());
   std::array<float, 2> y{};
   program.session().run(std::array{1.0F, -1.0F}, y);
   if (y != std::array{0.0F, 3.0F}) return 1;

@@ -110,7 +110,9 @@ Compiler::Compiler(const Target& target)
 
   // The predefined macros tell the compiler's version, what "native" means here, and the version of xsimd.
   const Path log = scratch_.path() / "macros.txt";
-  const std::string probe = "#include <version>\n#include <xsimd/config/xsimd_config.hpp>\n";
+  const std::string probe =
+      "#include <version>\n#if __has_include(<xsimd/xsimd.hpp>)\n#include "
+      "<xsimd/config/xsimd_config.hpp>\n#endif\n";
   write_files(scratch_.path(), {{"probe.cpp", probe}});
   try {
     if (run_program(with(command_, {"-dM", "-E", scratch_.path() / "probe.cpp"}), log).status != 0)
@@ -118,6 +120,10 @@ Compiler::Compiler(const Target& target)
   } catch (const Error& error) {
     throw Error(std::string(error.what()) + "\nSet CXX to a C++20 compiler: GCC 12, Clang 19 or later.");
   }
+  require(
+      read_file(log).find("XSIMD_VERSION_MAJOR") != std::string::npos,
+      "the compiler cannot find xsimd. Install it (on Debian or Ubuntu: sudo apt-get install libxsimd-dev), "
+      "or name its folder with -I in CXXFLAGS");
   if (const std::string needs = target.probe(); !needs.empty()) {
     const Path device_log = scratch_.path() / "device.txt";
     write_files(scratch_.path(), {{"device.cpp", needs}});
