@@ -105,6 +105,12 @@ TEST_CASE("windows read channels-last images in place, whatever their padding") 
             sn::max_pool<sn::Pooling{.size = 2, .stride = 3, .pad = 1}>(x))) == "ok");
 }
 
+TEST_CASE("windows take many channels a chunk at a time") {
+  constexpr auto last = data<1, 18, 5, 403>;
+  CHECK(guarded(model_of(sn::inputs(last), sn::conv2d<"a", 403, 3, sn::Window{.pad = 1, .groups = 403}>(
+                                               sn::transpose<0, 3, 1, 2>(last)))) == "ok");
+}
+
 TEST_CASE("windows stage a small planar image with many channels") {
   constexpr auto x = data<2, 35, 5, 3>;
   CHECK(guarded(model_of(sn::inputs(x), sn::conv2d<"a", 35, 3, sn::Window{.pad = 1, .groups = 35}>(x),

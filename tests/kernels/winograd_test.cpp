@@ -46,6 +46,13 @@ TEST_CASE("Winograd takes dilated filters, and filters along one axis") {
   CHECK(guarded(model) == "ok");
 }
 
+TEST_CASE("the larger square is accurate enough at the most channels that it is used for") {
+  constexpr auto x = data<1, 28, 28, 512>;
+  constexpr auto model = model_of(sn::inputs(x), sn::conv2d<"a", 32, 3, same>(channels_last(x)));
+  REQUIRE(squares(model) == "4");
+  CHECK(verdict(model) == "ok");
+}
+
 TEST_CASE("Winograd takes dynamic images") {
   constexpr auto x = in<"x", sn::dim<"n">, 32, sn::dim<"h">, sn::dim<"w">>;
   constexpr auto model =

@@ -34,11 +34,14 @@ constexpr bool stays_planar(const Node* nodes, const Node& node, const Layout& o
   const auto waste = [](Extent count) {
     return static_cast<double>(round_up(count, lanes)) / static_cast<double>(count);
   };
-  const Extent depth = channels * window_taps(nodes, node).size();
+  const Shape taps = window_taps(nodes, node);
+  const Extent depth = channels * taps.size();
+  const Extent steps =
+      node.kind == OpKind::pool ? taps[0] + taps[1] : depth;  // A pool takes one axis at a time.
   const Extent read = channels * stride * pool.sweeps[0].stride;
   // In halves of a cycle, for a vector of each filter. Unaligned loads bound the one, transposes add to the
   // other.
-  const Extent planar = (depth * larger(filters, 2 * stride)) + (6 * read) + (2 * filters);
+  const Extent planar = (steps * larger(filters, 2 * stride)) + (6 * read) + (2 * filters);
   const bool is_window = node.kind == OpKind::pool || is_depthwise(node, x);
   const Extent channels_last = filters * (depth + 12 + (is_window ? 16 * read : 0));
   const Extent width = nominal(result[3]);

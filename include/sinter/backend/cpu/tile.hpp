@@ -87,6 +87,8 @@ constexpr Tile choose_tile(Tile best, Extent rows, Extent columns, const Target&
       const int sums = tile.rows * wide;
       double step =
           static_cast<double>(larger(larger(sums, tile.rows + wide), 2 * Tile::latency / tile.chains())) / 2;
+      // With just enough sums to cover an FMA's latency, any delay shows.
+      if (sums <= 2 * Tile::latency && rows > 2 * Tile::latency) step *= 1.15;
       step = (step < fetching ? fetching : step) + 0.2 + (0.06 * (tile.rows + wide));
       const double cost = static_cast<double>(ceil_div(rows, tile.rows) * ceil_div(vectors, tile.vectors)) *
                               ((static_cast<double>(depth) * step) + sums + 10) +
@@ -208,7 +210,8 @@ SINTER_INLINE void multiply(const float* a, const float* const* b, math::Pack<Is
     for (Extent middle = 0; middle < middle_depth; ++middle) {
       const float* line =
           pinned(a + (outer * get<T.depth_stride[0]>(at)) + (middle * get<T.depth_stride[1]>(at)));
-      if constexpr (T.depth[2] <= 3) {
+      // Compilers keep what the steps share of A in registers, which a large, wide tile cannot spare.
+      if constexpr (T.depth[2] == 1 || (T.depth[2] <= 3 && (wide == 1 || rows * wide <= 8))) {
         unroll<T.depth[2]>([&](int k) SINTER_LAMBDA_INLINE { step(line + (k * stride), 0); });
       } else {
         Extent k = 0;

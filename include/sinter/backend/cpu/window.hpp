@@ -57,6 +57,9 @@ class WindowKernel {
   static constexpr WindowAxis down = S.axes[0];
   static constexpr WindowAxis across = S.axes[1];
   static constexpr Extent ring = S.ring;
+  static constexpr int lanes = math::lanes<Isa>;
+  static constexpr Extent channels = S.nest.extent[3];
+  static constexpr Extent chunk = S.chunk;
   static constexpr float identity = window_identity<op>;
   static constexpr auto padding = [] {
     std::array<float, math::lanes<Isa>> pixel{};
@@ -64,7 +67,8 @@ class WindowKernel {
     return pixel;
   }();
 
-  /// A strip of columns goes down all the rows, so that those that two windows share are still in L1.
+  /// A strip of columns and channels goes down all the rows, so that those that two windows share are still
+  /// in L1.
   template <int Outputs>
   SINTER_INLINE static void sweep(const float* image, Extent top, Extent rows, Extent last,
                                   void* const* pointers, Extent* at) {
@@ -73,12 +77,22 @@ class WindowKernel {
     for (Extent first = at[2]; first < last; first += Outputs) {
       at[2] = smaller(first, last - Outputs);
       SINTER_NO_UNROLL
-      for (Extent row = 0; row < rows; ++row) {
-        at[1] = first_row + row;
-        for_each_vector<Isa, S.nest.extent[3]>(at, [&]<int N>(Extent channel) SINTER_LAMBDA_INLINE {
-          at[3] = channel;
-          slide<Outputs, N>(image + channel, top + (row * down.stride), pointers, at);
-        });
+      for (Extent start = 0; start < channels; start += chunk) {
+        const Extent stop = smaller(start + chunk, channels);
+        SINTER_NO_UNROLL
+        for (Extent row = 0; row < rows; ++row) {
+          at[1] = first_row + row;
+          const auto take = [&]<int N>(Extent channel) SINTER_LAMBDA_INLINE {
+            at[3] = channel;
+            slide<Outputs, N>(image + channel, top + (row * down.stride), pointers, at);
+          };
+          if constexpr (channels >= lanes) {
+            SINTER_NO_UNROLL
+            for (Extent channel = start; channel + lanes <= stop; channel += lanes)
+              take.template operator()<lanes>(channel);
+          }
+          if (stop == channels) for_tail<lanes, channels>(at, take);
+        }
       }
     }
   }

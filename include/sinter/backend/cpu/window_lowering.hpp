@@ -30,8 +30,9 @@ struct WindowSpec {
   WindowAxis axes[2]{};
   Extent image_stride = 0;
   Extent filter_channel_stride = 0;
-  Extent band = 1;  ///< The most rows that are computed together.
-  Extent ring = 0;  ///< If not 0, row y of the operand lies where row y % ring would.
+  Extent band = 1;   ///< The most rows that are computed together.
+  Extent chunk = 1;  ///< The most channels that are.
+  Extent ring = 0;   ///< If not 0, row y of the operand lies where row y % ring would.
   Halo halo{};
 };
 
@@ -69,7 +70,7 @@ constexpr WindowSpec lower_window(Lowering& kernel) {
   spec.op = node.is<ops::MaxPool>() ? WindowOp::max : WindowOp::add;
   spec.image_stride = source.strides[0];
   spec.ring = Link.ring;
-  spec.band = 8;
+  spec.band = 16;
   for (int i = 0; i < 2; ++i) {
     const ops::Sweep sweep = pool.sweeps[i];
     spec.axes[i] = {taps[i],     sweep.stride,           sweep.dilation,        sweep.before,
@@ -103,6 +104,11 @@ constexpr WindowSpec lower_window(Lowering& kernel) {
   kernel.define(kernel.task.node, kernel.new_register(Element::f32));
   kernel.store_results();
   spec.outputs = detail::window_outputs(kernel.domain[3], kernel.segment().cost, kernel.target);
+  const Extent pixels = (taps[0] + 1) * ((Extent{spec.outputs} * pool.sweeps[1].stride) + taps[1]);
+  const Extent fitting = taps[0] == 1 ? channels : Target::l1_bytes * 5 / 8 / (pixels * float_bytes);
+  Nest vectors;
+  vectors.cut(vectors.push(ceil_div(channels, kernel.target.lanes)), ceil_div(fitting, kernel.target.lanes));
+  spec.chunk = vectors.block[0] * kernel.target.lanes;
   // A signal has one row, so threads share its columns.
   constexpr Extent tile_elements = Extent{1} << 13;
   if (kernel.domain[2] == 1 && !spec.staged && !Link.linked)

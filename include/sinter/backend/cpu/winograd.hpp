@@ -94,7 +94,7 @@ class WinogradKernel {
         }
       }
       const float* const weights = static_cast<const float*>(frame.slots[2]) +
-                                   (((at[0] * round_up(filters, panel)) + at[5]) * points * channels);
+                                   (((at[0] * round_up(filters, panel)) + at[5]) * points * matrix_rows);
       multiply_points(patches, weights, products, count);
 
       const Extent width = smaller(filters - at[5], panel);
@@ -122,6 +122,7 @@ class WinogradKernel {
   static constexpr int height = S.tile.rows;
   static constexpr int vectors = S.tile.vectors;
   static constexpr Extent channels = S.tile.depth[2];
+  static constexpr Extent matrix_rows = Transforms::matrix_rows(channels);
   static constexpr Extent filters = S.nest.extent[2];
   static constexpr Extent panel = S.nest.block[2];
   static constexpr Extent line = cache_line / float_bytes;
@@ -148,13 +149,14 @@ class WinogradKernel {
 
   SINTER_INLINE static void multiply_points(const float* patches, const float* weights, Pack* products,
                                             Extent count) {
-    constexpr Extent matrix = channels * panel;
+    constexpr Extent matrix = matrix_rows * panel;
     for (int point = 0; point < points; ++point, patches += patch_stride, weights += matrix) {
       // Each register tile asks for a share of the next point's matrix.
       for (Extent row = 0, asked = 0; row < count; row += height, asked += channels * line) {
         auto* const sums = reinterpret_cast<Pack(*)[vectors]>(products + (point * product_stride)) + row;
-        multiply_apart<Isa, S.tile, S.prefetches != 0>(patches + (row * row_stride), &weights, sums, nullptr,
-                                                       asked < matrix ? weights + matrix + asked : weights);
+        multiply_apart<Isa, S.tile, S.prefetches != 0>(
+            patches + (row * row_stride), &weights, sums, nullptr,
+            asked < channels * panel ? weights + matrix + asked : weights);
       }
     }
   }

@@ -180,7 +180,8 @@ constexpr WinogradSpec lower_winograd(Lowering& kernel) {
   spec.prefetches = points * channels * filters * float_bytes > Target::l2_bytes / 2 ? 1 : 0;
 
   kernel.bind(kernel.place(x));
-  Packing packing{{op.groups, points, channels, filters}, {}, panel, 2, Transforms::arrange};
+  Packing packing{
+      {op.groups, points, Transforms::matrix_rows(channels), filters}, {}, panel, 2, Transforms::arrange};
   kernel.bind(Binding{node.operands[1], 0, 0, packing});
 
   Traversal pixels;

@@ -18,14 +18,17 @@ class Winograd {
   static constexpr int points = Down::side * Across::side;
   static constexpr int outputs = Rows * Columns;
 
-  /// Packs a filter as [groups, panels, points, channels, panel], from a shape [groups, points, channels,
-  /// filters].
+  /// The rows of one point's matrix. The last is never read: it keeps the points out of each other's cache
+  /// sets.
+  static constexpr Extent matrix_rows(Extent channels) { return channels + 1; }
+
+  /// Packs a filter as [groups, panels, points, rows, panel], from a shape [groups, points, rows, filters].
   static void arrange(const float* from, const Packing& packing, float* to) {
-    const Extent channels = packing.shape[2];
+    const Extent channels = packing.shape[2] - 1;
     const Extent filters = packing.shape[3];
     const Extent panel = packing.panel;
     for (Extent group = 0; group < packing.shape[0]; ++group, from += filters * channels * taps) {
-      for (Extent first = 0; first < filters; first += panel, to += points * channels * panel)
+      for (Extent first = 0; first < filters; first += panel, to += points * matrix_rows(channels) * panel)
         for (Extent channel = 0; channel < channels; channel += lanes)
           for (Extent column = 0; column < panel; column += lanes) {
             const Extent count = smaller(filters - first - column, lanes);
@@ -67,7 +70,7 @@ class Winograd {
     for (int i = 0; i < outputs; ++i) results[i * pitch] = 0;
     for (Extent c = 0; c < channels; ++c, filter += panel) {
       Pack weights[taps];
-      recover(filter, channels * panel, weights);
+      recover(filter, matrix_rows(channels) * panel, weights);
       for (int i = 0; i < outputs; ++i)
         for (int tap = 0; tap < taps; ++tap) {
           const int y = (i / Columns) + (tap / Across::taps);
@@ -110,11 +113,14 @@ class Winograd {
     if (filters < lanes) fill_run<Isa>(turned, Extent{lanes} * taps * lanes, 0);
     if (filters > 0) copy_block<Isa>(from, turned, Block{count * taps, filters, 1, channels * taps, lanes});
     for (const float* g = turned; count > 0; --count, g += Extent{taps} * lanes, to += panel) {
+      // Each channel of this block asks for one filter's part of the next.
+      for (Extent i = 0; count <= filters && i < taps; ++i)
+        math::prefetch(from + ((count - 1) * channels * taps) + ((taps + i) * lanes));
       float* out = to;
       both_axes<Down::taps, Across::taps, Down::side, Across::side, Down::filter, Across::filter>(
           [&](Extent tap) SINTER_LAMBDA_INLINE { return math::load<Isa>(g + (tap * lanes)); },
           [&](int /*point*/, Pack value) SINTER_LAMBDA_INLINE {
-            math::store<lanes>(std::exchange(out, out + (channels * panel)), value);
+            math::store<lanes>(std::exchange(out, out + (matrix_rows(channels) * panel)), value);
           });
     }
   }
