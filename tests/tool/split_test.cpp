@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <sinter/partition/op_names.hpp>
+
+#include "import/call.hpp"
 #include "support.hpp"
 
 namespace tool_test {
@@ -266,6 +269,10 @@ TEST_CASE("pins, rates and the link decide too") {
       "device_rates": {"gflops": 1e3, "gigabytes_per_second": 1e3}, "link": {"launch_us": )";
   CHECK(split.layout(rates + "3.8}}") == "NPU Conv, CPU Mul MaxPool Conv Mul Flatten Gemm");
   CHECK(split.layout(rates + "3.9}}") == "CPU Conv Mul MaxPool Conv Mul Flatten Gemm");
+}
+
+TEST_CASE("a config can name every op that imports") {
+  for (const Operator& op : operators()) CHECK_MESSAGE(sinter::is_known_op(op.name), op.name);
 }
 
 TEST_CASE("a cut needs a type, and a graph must be whole") {

@@ -72,9 +72,9 @@ std::string Target::header() const {
   std::string policy = device_ == "cuda" ? "Cuda" : "OpenCl";
   if (config_.device_ops)
     policy = "Restricted<" + policy + ", \"" + primitives_of(*config_.device_ops) + "\">";
-  return "#pragma once\n#include <sinter/backend/" + device_ + "/" + device_ +
-         ".hpp>\n#include \"device_harness.hpp\"\n" + "namespace sinter::tool {\nusing Policy = " + policy +
-         ";\nusing Chosen = OnDevice<Policy, " + (has_config_ ? "false" : "true") + ">;\n}\n";
+  return "#pragma once\n#include <sinter/" + device_ + ".hpp>\n#include \"device_harness.hpp\"\n" +
+         "namespace sinter::tool {\nusing Policy = " + policy + ";\nusing Chosen = OnDevice<Policy, " +
+         (has_config_ ? "false" : "true") + ">;\n}\n";
 }
 
 std::string Target::probe() const {
