@@ -8,6 +8,7 @@ function(sinter_add_tool)
     get_target_property(PROJECT_${variable} sinter ${variable})
   endforeach()
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  include(GNUInstallDirs)
   if(NOT TARGET xsimd) # A package's targets are seen only in the directory that found it.
     sinter_require(xsimd libxsimd-dev)
   endif()
