@@ -67,7 +67,9 @@ class Arena {
     void* block;  ///< That a large arena lies in.
 
     void operator()(std::byte* memory) const {
-      block == nullptr ? ::operator delete(memory, line_aligned) : ::operator delete(block);
+      // Not a conditional expression, of which Clang 19 runs both sides when each is an operator delete.
+      if (block != nullptr) return ::operator delete(block);
+      ::operator delete(memory, line_aligned);
     }
   };
 
