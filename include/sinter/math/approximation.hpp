@@ -67,7 +67,7 @@ template <class Isa>
 SINTER_INLINE Pack<Isa> look_up(const float (&table)[32], Bits<Isa> index) {
   return _mm512_permutex2var_ps(
       load<Isa>(table).raw,
-      __builtin_bit_cast(typename xsimd::batch<std::int32_t, Isa>::register_type, index),
+      __builtin_bit_cast(typename xsimd::batch<std::int32_t, Arch<Isa>>::register_type, index),
       load<Isa>(table + 16).raw);
 }
 

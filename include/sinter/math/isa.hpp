@@ -55,9 +55,38 @@ using NativeIsa =
 /// What every processor of this kind has.
 using BaselineIsa = decltype(detail::first_supported<xsimd::sse2, xsimd::neon64>());
 
+/// An instruction set as a file built with -ffast-math uses it. The linker keeps one function of each name,
+/// and such a file must never supply the kernels of one that needs NaN and infinity.
+template <class Isa>
+struct FastMath : Isa {};
+
+/// Which kind of file this is. Each template on the way to a kernel has it for a last, defaulted argument.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+using FloatFlags = std::true_type;
+#else
+using FloatFlags = std::false_type;
+#endif
+
+namespace detail {
+
+template <class Isa>
+struct Plain {
+  using type = Isa;
+};
+
+template <class Isa>
+struct Plain<FastMath<Isa>> : Plain<Isa> {};
+
+/// As xsimd knows it.
+template <class Isa>
+using Arch = typename Plain<Isa>::type;
+
+}  // namespace detail
+
 /// Floats in one register.
 template <class Isa>
-inline constexpr int lanes = static_cast<int>(xsimd::batch<float, Isa>::size);
+inline constexpr int lanes = static_cast<int>(xsimd::batch<float, detail::Arch<Isa>>::size);
 
 template <class Isa>
 inline constexpr int vector_registers = detail::is_avx512<Isa> || detail::is_neon<Isa> ? 32 : 16;

@@ -20,7 +20,7 @@ concept Scalar = std::is_arithmetic_v<T>;
 /// One truth value a lane. `&&` and `||` evaluate both sides.
 template <class Isa>
 struct Mask {
-  using Batch = xsimd::batch_bool<float, Isa>;
+  using Batch = xsimd::batch_bool<float, detail::Arch<Isa>>;
   static constexpr int size = lanes<Isa>;
 
   typename Batch::register_type raw;
@@ -42,7 +42,7 @@ struct Mask {
 /// One register of floats. Any number converts to a pack that holds it in every lane.
 template <class Isa>
 struct Pack {
-  using Batch = xsimd::batch<float, Isa>;
+  using Batch = xsimd::batch<float, detail::Arch<Isa>>;
   using Register = typename Batch::register_type;
   static constexpr int size = lanes<Isa>;
 
@@ -125,7 +125,7 @@ template <class Isa>
 using Bits = decltype(Pack<Isa>{}.raw < Pack<Isa>{}.raw);
 #else
 template <class Isa>
-using Bits = xsimd::batch<std::int32_t, Isa>;
+using Bits = xsimd::batch<std::int32_t, detail::Arch<Isa>>;
 #endif
 
 template <class Isa>
@@ -140,7 +140,7 @@ SINTER_INLINE Pack<Isa> from_bits(Bits<Isa> bits) {
 
 template <class Isa>
 SINTER_INLINE Pack<Isa> to_float(Bits<Isa> integers) {
-  using Integers = xsimd::batch<std::int32_t, Isa>;
+  using Integers = xsimd::batch<std::int32_t, detail::Arch<Isa>>;
   return xsimd::to_float(Integers(__builtin_bit_cast(typename Integers::register_type, integers)));
 }
 

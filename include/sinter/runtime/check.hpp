@@ -224,7 +224,7 @@ std::string first_departure(const Program<M, Isa>& program, const Weights& weigh
 }
 
 /// Runs the fused model and the reference on the same data, three times over. What is not given is seeded.
-template <class M, class Isa = math::NativeIsa>
+template <class M, class Isa = math::NativeIsa, class = math::FloatFlags>
 CheckReport check(const Weights& weights = random_weights(M::source_graph(), 1),
                   const std::vector<Tensor>& inputs = random_inputs<M>(), Tolerance tolerance = {}) {
   return detail::check(
@@ -233,7 +233,7 @@ CheckReport check(const Weights& weights = random_weights(M::source_graph(), 1),
 }
 
 /// The same on seeded data, with the symbols at these sizes: `check_at<M>({{"batch", 3}})`.
-template <class M, class Isa = math::NativeIsa>
+template <class M, class Isa = math::NativeIsa, class = math::FloatFlags>
 CheckReport check_at(const Limits& sizes, Tolerance tolerance = {}) {
   return check<M, Isa>(random_weights(M::source_graph(), 1), random_inputs<M>(1, sizes), tolerance);
 }

@@ -20,7 +20,7 @@ Session<M, Isa> start_session(const std::shared_ptr<const Image>& image, const L
 }
 
 /// A dispatched model's kernels are in other files.
-template <class M, class Isa>
+template <class M, class Isa, class = math::FloatFlags>
 const Blueprint& blueprint_for() {
   if constexpr (requires { M::chosen_blueprint(); }) {
     return M::chosen_blueprint();
@@ -43,6 +43,7 @@ void check_other_weights([[maybe_unused]] const Weights& weights) {
 template <class M, class Isa = math::NativeIsa>
 class Program {
  public:
+  template <class = math::FloatFlags>
   explicit Program(const Weights& weights)
       : image_(std::make_shared<const detail::Image>(detail::blueprint_for<M, Isa>(), weights)) {}
 
@@ -91,7 +92,7 @@ class Program {
 
 /// Checks, folds and packs the weights. Throws an error that lists every problem; a model never loads in
 /// part.
-template <class M, class Isa = math::NativeIsa>
+template <class M, class Isa = math::NativeIsa, class = math::FloatFlags>
 auto load(Weights weights = {}) {
   if constexpr (std::derived_from<M, InvalidModel>) {
     return InvalidModel{};

@@ -75,6 +75,8 @@ std::string embedding_source(const std::string& name, std::string_view bytes) {
   std::string source =
       "// The weights of " + name + ".hpp, in safetensors format.\n\n#include <cstddef>\n#include <span>\n\n";
   source += "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\nnamespace models::" + name + " {\n\n";
+  source += "#ifdef __ELF__  // A shared library keeps its own weights, though another has this name too.\n";
+  source += "[[gnu::visibility(\"protected\")]]\n#endif\n";
   source += "std::span<const std::byte> weight_bytes() {\n  alignas(64) static constexpr char bytes[] =";
   for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), bytes_in_line)))
     source += "\n" + string_literal(bytes.substr(0, bytes_in_line));
@@ -127,7 +129,7 @@ int import_model(const ImportOptions& options) {
     model.includes += "#include <sinter/io/safetensors.hpp>\n";
     model.definitions += "\n/// Defined in " + name +
                          "_weights.cpp.\nstd::span<const std::byte> weight_bytes();\n\n" +
-                         "inline sn::Weights weights() { return sn::safetensors(weight_bytes()); }\n";
+                         "SINTER_INLINE sn::Weights weights() { return sn::safetensors(weight_bytes()); }\n";
   }
 
   const std::string header =

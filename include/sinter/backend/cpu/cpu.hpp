@@ -123,9 +123,9 @@ constexpr Launch lower_linked(PlannedKernel<Plan, Index> /*kernel*/) {
 }  // namespace cpu::detail
 
 /// Runs kernels on the calling thread with one instruction set, which is part of every kernel's type.
-template <class InstructionSet = math::NativeIsa>
+template <class InstructionSet = math::NativeIsa, class IsFast = math::FloatFlags>
 struct Cpu {
-  using Isa = InstructionSet;
+  using Isa = std::conditional_t<IsFast::value, math::FastMath<InstructionSet>, InstructionSet>;
   static constexpr const char* name = math::isa_name<Isa>;
 
   template <class Kernel>

@@ -17,7 +17,7 @@ std::string first_departure(const DeviceProgram<M, Device, Isa>& program, const 
 }
 
 /// As `check<M>()`, with the device running all that it supports unless a config says otherwise.
-template <class M, class Isa = math::NativeIsa, DevicePolicy Device>
+template <class M, class Isa = math::NativeIsa, DevicePolicy Device, class = math::FloatFlags>
 CheckReport check(Device device, const PartitionConfig& config = {.everything = true},
                   const Weights& weights = random_weights(M::source_graph(), 1),
                   const std::vector<Tensor>& inputs = random_inputs<M>(), Tolerance tolerance = {}) {

@@ -113,7 +113,7 @@ constexpr bool surely_offloaded(Plan<Source> /*plan*/, Task task) {
 }
 
 /// The CPU, without code for what the device will run.
-template <class Instructions, class Device>
+template <class Instructions, class Device, class = math::FloatFlags>
 struct CpuBeside : Cpu<Instructions> {
   template <class K>
   static constexpr Launch lower() {

@@ -32,6 +32,7 @@ using DeviceSession = Session<detail::Offloaded<M, Device>, Isa>;
 template <class M, class Device, class Isa = math::NativeIsa>
 class DeviceProgram {
  public:
+  template <class = math::FloatFlags>
   DeviceProgram(const Weights& weights, Device device, const PartitionConfig& config)
       : image_(detail::load_on_device(
             detail::device_blueprint_of<Source, Host, Device>,
@@ -92,7 +93,7 @@ class DeviceProgram {
 };
 
 /// Loads a model onto the CPU and a device. Each kernel goes where the config, or else the costs, send it.
-template <class M, class Isa = math::NativeIsa, class Device>
+template <class M, class Isa = math::NativeIsa, class Device, class = math::FloatFlags>
 auto load(const Weights& weights, Device device, const PartitionConfig& config = {}) {
   static_assert(DevicePolicy<Device>,
                 "sinter: load's second argument is no device policy; see docs/devices.md");
