@@ -69,14 +69,18 @@ class DataSets {
     return tensors;
   }
 
-  sn::Limits limits(const sn::Blueprint& model) const {
-    std::vector<sn::Port> ports;
-    for (std::size_t port = 0; port < model.inputs; ++port)
-      ports.push_back({model.port(port).name, model.port(port).type});
-    sn::Limits most = sn::detail::limits_for(ports, model.formulas, inputs(0, model));
-    for (int index = 1; has(index); ++index) {
-      const sn::Limits these = sn::detail::limits_for(ports, model.formulas, inputs(index, model));
-      for (std::size_t i = 0; i < most.size(); ++i) most[i].size = std::max(most[i].size, these[i].size);
+  /// The most that each symbol is in any input or state.
+  sn::Limits limits(sn::Nodes graph, sn::Formulas formulas) const {
+    sn::Limits most;
+    for (const sn::Formula& symbol : formulas) {
+      sn::Extent size = -1;
+      for (const sn::Node& leaf : graph) {
+        if (!leaf.is<sn::ops::Input>() && !leaf.is<sn::ops::State>()) continue;
+        for (int axis = 0; axis < leaf.type.shape.rank; ++axis)
+          for (int index = 0; has(index) && leaf.type.shape[axis] == symbol.result; ++index)
+            size = std::max(size, given(index, leaf.name).shape[axis]);
+      }
+      if (symbol.kind == sn::Formula::Kind::symbol && size >= 0) most.push_back({symbol.name, size});
     }
     return most;
   }
@@ -152,7 +156,7 @@ void judge(const Subject& subject, const sn::Weights& weights, const DataSets& d
   const sn::Blueprint& model = image->blueprint;
   const auto start = [&] {
     if constexpr (Dynamic)
-      return Runner(image, data.limits(model));
+      return Runner(image, data.limits(subject.oracle->source, subject.oracle->source_formulas));
     else
       return Runner(image);
   };
