@@ -16,6 +16,8 @@ sinter_add_program(compile_time_mlp compile_time/mlp.cpp)
 sinter_add_program(compile_time_encoder compile_time/encoder.cpp)
 target_compile_definitions(compile_time_encoder PRIVATE LAYERS=2)
 
+add_subdirectory(gpu)
+
 if(SINTER_BUILD_TESTS)
   # Listing the benchmarks checks every implementation's values, and times nothing.
   add_test(NAME bench.values COMMAND sinter-bench --benchmark_list_tests)

@@ -58,8 +58,8 @@ using Result = cublasLtMatmulHeuristicResult_t;
 static_assert(sizeof(Heuristic) == sizeof(Result) && sizeof(Heuristic::algorithm) == sizeof(Result::algo));
 static_assert(offsetof(Heuristic, workspace_bytes) == offsetof(Result, workspaceSize));
 static_assert(offsetof(Heuristic, status) == offsetof(Result, state));
-static_assert(std::is_same_v<Context, CUcontext> && std::is_same_v<Stream, CUstream> &&
-              std::is_same_v<Stream, cudaStream_t>);
+static_assert(std::is_same_v<Context, CUcontext> && std::is_same_v<Stream, CUstream>);
+static_assert(std::is_same_v<Stream, cudaStream_t>);
 
 TEST_CASE("NVIDIA's libraries export every symbol that Sinter opens") {
   {

@@ -41,7 +41,7 @@ TEST_CASE("OpenCL: kernels fit a device with 16 threads and 2 KiB of local memor
 struct Wide : sn::OpenCl {
   Wide() : sn::OpenCl(like_h100()) {}
 
-  Prepared prepare(sn::FusedKernel& kernel, AllOps all) {
+  Prepared prepare(sn::FusedKernel& kernel, AllOps all) const {
     sn::gpu::Program program = sn::gpu::emit(kernel, {.warp = 1}, sn::gpu::spellings_of(all));
     program.reaches.push_back({{{1 << 30}, {2}}});
     return {program, library};

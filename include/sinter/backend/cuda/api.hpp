@@ -173,9 +173,10 @@ class SharedLibrary {
   void* handle_ = nullptr;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SINTER_BIND(name, symbol, parameters) \
   int(*name) parameters = reinterpret_cast<int(*) parameters>(library.find(#symbol));
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   SINTER_COLD explicit Driver(const std::string& path)

@@ -2,8 +2,9 @@
 
 // Calling an elementwise op on symbols writes its arithmetic as device source.
 
+#include <mutex>
+#include <set>
 #include <span>
-#include <vector>
 
 #include <sinter/backend/gpu/code.hpp>
 #include <sinter/math/symbolic.hpp>
@@ -11,10 +12,18 @@
 
 namespace sinter::gpu {
 
-/// A variable of some function, or a literal, which belongs to none.
+/// A variable of some function, or a literal, which belongs to none. Ops copy their operands freely, so its
+/// text is kept in a table. The same few names serve every function, which keeps that small.
 struct Term {
-  Code* code = nullptr;
-  std::string text;
+  SINTER_COLD Term(Code* in, const std::string& spelled) : code(in) {
+    static std::mutex mutex;
+    static std::set<std::string> texts;
+    const std::scoped_lock lock(mutex);
+    text = texts.insert(spelled).first->c_str();
+  }
+
+  Code* code;
+  const char* text = nullptr;
 };
 
 /// Applies a pattern to at most three terms.
@@ -25,7 +34,7 @@ SINTER_COLD SINTER_NOINLINE inline Term combine(Element result, const char* patt
   const char** next = texts;
   for (const Term& term : terms) {
     if (term.code != nullptr) code = term.code;
-    *next++ = term.text.c_str();
+    *next++ = term.text;
   }
   const std::string text = fill(pattern, {texts[0], texts[1], texts[2]});
   if (code == nullptr) return {nullptr, fill("(($0)($1))", {value_type(result), text})};
@@ -43,7 +52,7 @@ class Symbol {
   Symbol() : Symbol(T{}) {}
   template <Scalar Number>
   Symbol(Number value) : term_{nullptr, gpu::literal(static_cast<T>(value))} {}
-  explicit Symbol(gpu::Term term) : term_(std::move(term)) {}
+  explicit Symbol(gpu::Term term) : term_(term) {}
 
   operator const gpu::Term&() const { return term_; }
 

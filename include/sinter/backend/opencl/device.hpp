@@ -50,6 +50,13 @@ SINTER_COLD inline gpu::Limits limits_of(const cl::Device& device) {
           .warp = 1};
 }
 
+/// PoCL has a cache of its own, and compiles every kernel a second time if it is asked for a binary.
+SINTER_COLD inline std::filesystem::path cache_folder_for(const cl::Device& device) {
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  return platform.getInfo<CL_PLATFORM_NAME>() == "Portable Computing Language" ? ""
+                                                                               : gpu::default_cache_folder();
+}
+
 /// A kernel object holds its arguments, so one thread at a time sets them and enqueues it.
 struct Function {
   cl::Kernel kernel;

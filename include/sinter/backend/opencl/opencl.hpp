@@ -117,7 +117,7 @@ class OpenCl {
   }
 
   SINTER_COLD void attach(const cl::Context& context, const cl::Device& device, bool lasts) {
-    const std::filesystem::path cache = options_.cache.value_or(gpu::default_cache_folder());
+    const std::filesystem::path cache = options_.cache.value_or(opencl::cache_folder_for(device));
     const auto library = gpu::shared_for<gpu::Library>(std::tuple(context(), device(), cache), lasts, [&] {
       return std::make_shared<gpu::Library>(std::make_unique<opencl::Compiler>(context, device), cache);
     });

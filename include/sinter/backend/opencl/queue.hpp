@@ -11,28 +11,28 @@ class Queue {
 
   cl_command_queue get() const { return queue_(); }
 
-  void upload(DeviceAddress to, const void* from, Extent bytes) {
+  void upload(DeviceAddress to, const void* from, Extent bytes) const {
     if (bytes == 0) return;
     check(clEnqueueWriteBuffer(get(), buffer(to), CL_FALSE, size(to.bytes), size(bytes), from, 0, nullptr,
                                nullptr),
           "copy to the device");
   }
 
-  void download(void* to, DeviceAddress from, Extent bytes) {
+  void download(void* to, DeviceAddress from, Extent bytes) const {
     if (bytes == 0) return;
     check(clEnqueueReadBuffer(get(), buffer(from), CL_FALSE, size(from.bytes), size(bytes), to, 0, nullptr,
                               nullptr),
           "copy from the device");
   }
 
-  void copy(DeviceAddress to, DeviceAddress from, Extent bytes) {
+  void copy(DeviceAddress to, DeviceAddress from, Extent bytes) const {
     if (bytes == 0) return;
     check(clEnqueueCopyBuffer(get(), buffer(from), buffer(to), size(from.bytes), size(to.bytes), size(bytes),
                               0, nullptr, nullptr),
           "copy on the device");
   }
 
-  void launch(const gpu::Prepared& prepared, const DeviceCall& call) {
+  void launch(const gpu::Prepared& prepared, const DeviceCall& call) const {
     const auto aligned = [](DeviceAddress address) { return address.bytes % 16 == 0; };
     prepared.for_each_launch(call, 0, prepared.program().own_steps(), aligned,
                              [&](const gpu::Step& step, void* function, const gpu::Grid& grid) {
@@ -40,14 +40,15 @@ class Queue {
                              });
   }
 
-  void submit() { check(clFlush(get()), "start its work"); }
-  void wait() { check(clFinish(get()), "finish its work"); }
+  void submit() const { check(clFlush(get()), "start its work"); }
+  void wait() const { check(clFinish(get()), "finish its work"); }
 
  private:
   static cl_mem buffer(DeviceAddress address) { return static_cast<cl_mem>(address.buffer); }
   static std::size_t size(Extent bytes) { return static_cast<std::size_t>(bytes); }
 
-  void enqueue(const gpu::Step& step, Function& function, const DeviceCall& call, const gpu::Grid& grid) {
+  void enqueue(const gpu::Step& step, Function& function, const DeviceCall& call,
+               const gpu::Grid& grid) const {
     const std::scoped_lock lock(function.mutex);
     cl_uint next = 0;
     const auto pass = [&]<class T>(T value) {

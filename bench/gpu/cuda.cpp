@@ -1,0 +1,5 @@
+#include <sinter/cuda.hpp>
+
+#include "report.hpp"
+
+int main(int argc, char** argv) { return bench::report(sinter::Cuda{}, argc, argv); }
