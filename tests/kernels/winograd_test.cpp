@@ -21,13 +21,13 @@ std::string squares(M /*model*/) {
 }
 
 TEST_CASE("Winograd covers partial squares, channel tails, groups and any padding") {
-  constexpr auto last = data<2, 15, 11, (3 * lanes) + 1>;
-  constexpr auto planar = data<1, 6 * lanes, 15, 13>;
+  constexpr auto last = data<2, 15, 11, 49>;
+  constexpr auto planar = data<1, 64, 15, 13>;
   constexpr auto small = data<7, 2, 2, 64>;
   constexpr auto model =
       model_of(sn::inputs(last, planar, small, data<15, 11>),
-               relu(sn::conv2d<"a", (5 * lanes) + 3, 3, same>(channels_last(last)) + data<15, 11>),
-               sn::conv2d<"b", 8 * lanes, 3, Window{.pad = {0, 4}, .pad_end = {2, 1}, .groups = 2}>(planar),
+               relu(sn::conv2d<"a", 83, 3, same>(channels_last(last)) + data<15, 11>),
+               sn::conv2d<"b", 128, 3, Window{.pad = {0, 4}, .pad_end = {2, 1}, .groups = 2}>(planar),
                sn::conv2d<"c", 64, 3, same>(channels_last(small)));
   CHECK(squares(model) == "442");
   CHECK(guarded(model) == "ok");
@@ -66,9 +66,9 @@ TEST_CASE("Winograd takes dynamic images") {
 }
 
 TEST_CASE("Winograd keeps infinities, NaN and overflow where a direct convolution has them") {
-  constexpr auto large = data<1, 3 * lanes, 12, 16>;
+  constexpr auto large = data<1, 48, 12, 16>;
   constexpr auto small = data<7, 64, 2, 2>;
-  constexpr auto model = model_of(sn::inputs(large, small), relu(sn::conv2d<"a", 4 * lanes, 3, same>(large)),
+  constexpr auto model = model_of(sn::inputs(large, small), relu(sn::conv2d<"a", 64, 3, same>(large)),
                                   sn::conv2d<"b", 64, 3, same>(small));
   REQUIRE(squares(model) == "42");
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -81,11 +81,10 @@ TEST_CASE("Winograd keeps infinities, NaN and overflow where a direct convolutio
 }
 
 TEST_CASE("an infinity times a tap of zero is NaN under Winograd too") {
-  constexpr sn::Extent channels = 3 * lanes;
+  constexpr sn::Extent channels = 48;
   constexpr auto x = data<1, channels, 12, 16>;
-  constexpr auto model =
-      model_of(sn::inputs(x),
-               relu(sn::conv<same>(x, matrix<4 * lanes, channels, 3, 3> * relu(matrix<channels, 3, 3>))));
+  constexpr auto model = model_of(
+      sn::inputs(x), relu(sn::conv<same>(x, matrix<64, channels, 3, 3> * relu(matrix<channels, 3, 3>))));
   REQUIRE(squares(model) == "4");
   std::vector<sn::Tensor> inputs = sn::random_inputs<decltype(model)>();
   for (std::size_t i = 0; i < inputs[0].reals.size(); i += 1021)
@@ -107,8 +106,8 @@ TEST_CASE("Winograd is chosen from the shapes, and can be switched off") {
   CHECK(size_for.operator()<3, 56>() == 0);
   CHECK(size_for.operator()<64, 56, Window{.stride = 2}>() == 0);
 
-  constexpr auto x = data<1, 3 * lanes, 12, 16>;
-  using M = decltype(model_of(sn::inputs(x), sn::conv2d<"a", 4 * lanes, 3, same>(x)));
+  constexpr auto x = data<1, 48, 12, 16>;
+  using M = decltype(model_of(sn::inputs(x), sn::conv2d<"a", 64, 3, same>(x)));
   static_assert(
       sn::cpu::detail::winograd_size<sn::PlannedKernel<sn::Plan<M::Source>, 0>, sn::math::NativeIsa>() == 4);
   using Direct = M::Without<sn::rules::Winograd>;
