@@ -11,7 +11,6 @@ from pathlib import Path
 from generate import Case
 
 TESTS = Path(__file__).resolve().parents[1]
-MODELS_IN_UNIT = 12
 SECONDS_TO_RUN = 900
 
 INSTRUCTION_SETS = {
@@ -119,8 +118,8 @@ class Harness:
         """The faults, by the cases' names. Only the cases that have one keep their folders."""
         faults = {name: fault for name, case in cases.items() if (fault := self.import_case(name, case))}
         names = [name for name in cases if name not in faults]
-        for first in range(0, len(names), MODELS_IN_UNIT):
-            faults |= self.run_unit(names[first : first + MODELS_IN_UNIT])
+        if names:
+            faults |= self.run_unit(names)
         for name in cases.keys() - faults.keys():
             shutil.rmtree(self.work / name)
         return faults

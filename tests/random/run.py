@@ -6,9 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 from generate import generate
-from harness import INSTRUCTION_SETS, MODELS_IN_UNIT, VARIANTS, Harness
+from harness import INSTRUCTION_SETS, VARIANTS, Harness
 from onnx import printer
 from reduce import reduce
+from specials import special_values
+
+MODELS_IN_UNIT = 24  # Each expression in a file slows the later ones, and each file pays for the headers.
 
 
 def configuration(text: str) -> str:
@@ -47,13 +50,16 @@ def main() -> int:
     ]
     seeds = range(options.first, options.first + options.count)
     ops: Counter[str] = Counter()
-    failures = 0
+    tried = failures = 0
     for turn, first in enumerate(range(0, len(seeds), MODELS_IN_UNIT)):
         harness = harnesses[turn % len(harnesses)]
         batch = seeds[first : first + MODELS_IN_UNIT]
         cases = {f"seed_{seed}": generate(seed) for seed in batch}
+        if 0 in batch:
+            cases["special_values"] = special_values()
         ops.update(step.node.op_type for case in cases.values() for step in case.steps())
         faults = harness.run(cases)
+        tried += len(cases)
         failures += len(faults)
         print(f"{harness.configuration}: seeds {batch[0]} to {batch[-1]}, {len(faults)} failed", flush=True)
         for name, fault in faults.items():
@@ -65,7 +71,7 @@ def main() -> int:
                 )
     print(f"{len(ops)} ops:", dict(ops.most_common()))
     print("kernels:", dict(sum((harness.kernels for harness in harnesses), Counter()).most_common()))
-    print(f"{len(seeds) - failures} of {len(seeds)} models agree")
+    print(f"{tried - failures} of {tried} models agree")
     return 1 if failures else 0
 
 
