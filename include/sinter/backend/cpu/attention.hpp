@@ -80,7 +80,7 @@ class AttentionByKeys {
   static constexpr auto zeroed = S.op.zeroed;
 
   /// Whether to look for last keys that weigh nothing, as a causal mask makes them, and skip those.
-  static constexpr bool trims = S.mask != MaskKind::absent && S.packs_values && S.keys > 2 * lanes;
+  static constexpr bool trims = S.mask != MaskKind::absent && S.packs_values && S.keys > 2 * Extent{lanes};
 
   /// The rows of a strip that has `count`: a constant, unless the queries are dynamic.
   SINTER_INLINE static int in_use(int count) { return is_dynamic(queries) ? count : rows; }

@@ -51,7 +51,7 @@ class AttentionByQueries {
   static constexpr int query = rank - 1;
   static constexpr Extent queries = S.nest.extent[query];
   static constexpr Extent width = S.width;
-  static constexpr Extent pitch = 2 * lanes;
+  static constexpr Extent pitch = 2 * Extent{lanes};
   static constexpr bool has_narrow_strip = is_dynamic(queries) || (queries - 1) % pitch < lanes;
   static constexpr float scale = S.op.scale;
   static constexpr float lowest = ops::lowest_value<float>();

@@ -121,7 +121,7 @@ constexpr MapSpec lower_copy(Lowering& kernel) {
   return finish_map(kernel, walk);
 }
 
-inline constexpr Extent prefetch_distance = 256;
+inline constexpr Extent prefetch_distance = 256;  ///< In floats.
 
 /// Long code leaves the processor too little room to run ahead to the next loads by itself.
 constexpr void prefetch_streams(Lowering& kernel, int loop) {
@@ -199,7 +199,7 @@ SINTER_INLINE void run_along(void* const* pointers, Extent* at, Extent stop) {
   if constexpr (Abreast > 1) {
     typename Body::Registers files[Abreast];
     SINTER_NO_UNROLL
-    while (at[Loop] <= stop - (Abreast * lanes))
+    while (at[Loop] <= stop - (Extent{Abreast} * lanes))
       Body::template run_abreast<lanes, Loop, lanes>(files, pointers, at);
   }
   if constexpr (Count >= lanes) {

@@ -225,7 +225,7 @@ struct Accumulate {
                                          [[maybe_unused]] const Extent* at) {
     if constexpr (waits<Rows>) {
       constexpr int lanes = math::lanes<Isa>;
-      float* const totals = Result::template address<T>(pointers, at);
+      auto* const totals = Result::template address<T>(pointers, at);
       math::Pack<Isa> rows[Rows];
       unroll<Rows>([&](Extent row)
                        SINTER_LAMBDA_INLINE { rows[row] = math::load<Isa>(totals + ((row + 1) * lanes)); });
