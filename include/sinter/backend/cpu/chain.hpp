@@ -62,9 +62,9 @@ class ChainRun {
     if (row >= 0) stop = smaller(stop, passed + rows);
     const auto back =
         static_cast<std::uintptr_t>(((image_ * link.height) + passed) * link.pitch * float_bytes);
+    const auto ring = reinterpret_cast<std::uintptr_t>(scratch_ + stages_[owner].ring);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address lies outside scratch until an offset is added.
-    slots_[slot] =
-        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(scratch_ + stages_[owner].ring) - back);
+    slots_[slot] = reinterpret_cast<void*>(ring - back);
   }
 
   std::span<const Stage> stages_;

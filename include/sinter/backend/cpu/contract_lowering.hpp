@@ -305,7 +305,8 @@ constexpr ContractSpec lower_conv(Lowering& kernel, bool linked) {
   constexpr Extent most_prefetched = 16;
   if (spec.left == LeftOperand::halo && source.strides[3] == 1 &&
       kernel.node(x).type.bytes() > Target::l2_bytes / 2 &&
-      w[1] * op.sweeps[0].stride * ceil_div(spec.tile.rows * op.sweeps[1].stride * float_bytes, cache_line) <=
+      w[1] * op.sweeps[0].stride *
+              ceil_div(Extent{spec.tile.rows} * op.sweeps[1].stride * float_bytes, cache_line) <=
           most_prefetched)
     spec.lines_ahead = walk.nest.block[2] = smaller(walk.nest.block[2], 8);
 

@@ -31,7 +31,7 @@ namespace detail {
 template <int Fold, int Count, class Isa>
 SINTER_INLINE void add_folded(math::Pack<Isa>* parts) {
   if constexpr (Fold > 1) {
-    cpu::unroll<(Count + 1) / 2>([&](int v) SINTER_LAMBDA_INLINE {
+    cpu::unroll<(Count + 1) / 2>([&](Extent v) SINTER_LAMBDA_INLINE {
       parts[v] = math::add_pairs(parts[2 * v], (2 * v) + 1 < Count ? parts[(2 * v) + 1] : math::Pack<Isa>(0));
     });
     add_folded<Fold / 2, (Count + 1) / 2>(parts);

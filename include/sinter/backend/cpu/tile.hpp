@@ -90,9 +90,8 @@ constexpr Tile choose_tile(Tile best, Extent rows, Extent columns, const Target&
       // With just enough sums to cover an FMA's latency, any delay shows.
       if (sums <= 2 * Tile::latency && rows > 2 * Tile::latency) step *= 1.15;
       step = (step < fetching ? fetching : step) + 0.2 + (0.06 * (tile.rows + wide));
-      const double cost = static_cast<double>(ceil_div(rows, tile.rows) * ceil_div(vectors, tile.vectors)) *
-                              ((static_cast<double>(depth) * step) + sums + 10) +
-                          waiting;
+      const auto tiles = static_cast<double>(ceil_div(rows, tile.rows) * ceil_div(vectors, tile.vectors));
+      const double cost = waiting + (tiles * ((static_cast<double>(depth) * step) + sums + 10));
       if (least >= 0 && cost >= least) continue;
       least = cost;
       best = tile;
