@@ -85,9 +85,9 @@ struct Phased {
   /// The first later phase that has other taps, or else the stride.
   constexpr Extent end_of_like(Extent phase) const {
     const PhaseTaps own = taps_of(phase);
-    while (++phase < stride && taps_of(phase) == own) {
-    }
-    return phase;
+    Extent end = phase + 1;
+    while (end < stride && taps_of(end) == own) ++end;
+    return end;
   }
 
   constexpr Extent unlike_ranges() const {
