@@ -45,9 +45,30 @@ std::string payload_of(const Part& part) {
   return reader.text();
 }
 
+/// The message with another in place of each that equals `from` at the end of a path of field numbers.
+std::string replaced(const std::string& message, std::span<const unsigned> path, const std::string& from,
+                     const std::string& to) {
+  if (path.empty()) return message == from ? to : message;
+  std::string joined;
+  for (const Part& part : parts_of(message))
+    joined += part.number == path[0] && part.wire == Wire::length_delimited
+                  ? field(part.number, replaced(payload_of(part), path.subspan(1), from, to))
+                  : part.whole;
+  return joined;
+}
+
 class Mutator {
  public:
   explicit Mutator(unsigned seed) : random_(seed) {}
+
+  /// Changes one extent in all inputs at once, so that their shapes still agree.
+  std::string resized(std::string model) {
+    constexpr unsigned to_dimensions[] = {7, 11, 2, 1, 2, 1};
+    for (int extent = 1; extent <= 8; ++extent)
+      if (one_in(3))
+        model = replaced(model, to_dimensions, field(1, extent), one_in(4) ? symbol() : field(1, number()));
+    return model;
+  }
 
   /// Path holds the numbers of the fields around the message.
   std::string mutated(const std::string& message, const std::string& path = "") {
@@ -63,7 +84,7 @@ class Mutator {
     if (one_in(25)) {
       part->whole = one_in(2) ? "" : part->whole + pick(parts).whole;
     } else if (path.ends_with("/2/1/2/1") && one_in(2)) {
-      part->whole = field(2, std::string(1, pick(std::string_view("nmk"))));  // A dynamic dimension.
+      part->whole = symbol();
     } else if (path.ends_with("/1") && part->wire == Wire::length_delimited && one_in(5)) {
       part->whole += field(5, new_attribute(parts));
     } else if (part->wire == Wire::varint) {
@@ -86,6 +107,9 @@ class Mutator {
   auto pick(Range&& range) -> decltype(range[0]) {  // NOLINT(*-missing-std-forward)
     return range[random_() % std::size(range)];
   }
+
+  /// A dynamic dimension.
+  std::string symbol() { return field(2, std::string(1, pick(std::string_view("nmk")))); }
 
   /// Small, or beside a power of two.
   std::int64_t number() {
@@ -138,7 +162,8 @@ class Mutator {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity,
                                                unsigned seed) {
-  const std::string model = Mutator(seed).mutated({reinterpret_cast<const char*>(data), size});
+  const std::string before(reinterpret_cast<const char*>(data), size);
+  const std::string model = seed % 4 == 0 ? Mutator(seed).resized(before) : Mutator(seed).mutated(before);
   if (model.size() > capacity) return LLVMFuzzerMutate(data, size, capacity);
   std::ranges::copy(model, data);
   return model.size();

@@ -85,7 +85,7 @@ int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   const fs::path folder = argv[1];
   for (const fs::directory_entry& test : fs::directory_iterator(SINTER_NODE_TESTS))
-    for (const int first : {0, 1})
+    for (const int first : {0, 1, 9})
       write(folder / "onnx" / (test.path().filename().string() + std::to_string(first)),
             with_constants(test.path(), first));
   int number = 0;
