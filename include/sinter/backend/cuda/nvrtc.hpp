@@ -13,6 +13,7 @@ class SourceCompiler {
  public:
   /// For a compute capability such as 90. A GPU that is newer than NVRTC gets PTX, which its driver finishes.
   SINTER_COLD SourceCompiler(const std::string& path, int capability) : nvrtc_(path) {
+    load_builtins();
     int count = 0;
     check(nvrtc_.architecture_count(&count));
     std::vector<int> known(static_cast<std::size_t>(count));
@@ -27,12 +28,7 @@ class SourceCompiler {
     architecture_ = gpu::fill(native_ ? "--gpu-architecture=sm_$0" : "--gpu-architecture=compute_$0", {best});
   }
 
-  SINTER_COLD std::string version() const {
-    int major = 0;
-    int minor = 0;
-    check(nvrtc_.version(&major, &minor));
-    return gpu::fill("NVRTC $0.$1", {major, minor});
-  }
+  SINTER_COLD std::string version() const { return "NVRTC " + release(); }
 
   SINTER_COLD std::string identity() const {
     return gpu::fill("$0 $1 $2", {version(), architecture_, no_contraction});
@@ -66,6 +62,22 @@ class SourceCompiler {
 
   static void check(int status) {
     if (status != 0) throw Error(gpu::fill("sinter: NVRTC failed (error $0)", {status}));
+  }
+
+  SINTER_COLD std::string release() const {
+    int major = 0;
+    int minor = 0;
+    check(nvrtc_.version(&major, &minor));
+    return gpu::fill("$0.$1", {major, minor});
+  }
+
+  /// NVRTC opens this companion by its bare name, which fails if their folder is not one of the loader's.
+  SINTER_COLD void load_builtins() const {
+    Dl_info info{};
+    if (::dladdr(nvrtc_.library.find("nvrtcVersion"), &info) == 0) return;
+    const std::string path = info.dli_fname;
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    ::dlopen(gpu::fill("$0libnvrtc-builtins.so.$1", {folder, release()}).c_str(), RTLD_NOW | RTLD_LOCAL);
   }
 
   Nvrtc nvrtc_;
