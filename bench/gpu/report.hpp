@@ -40,7 +40,7 @@ template <class Device>
 class Bandwidth {
  public:
   Bandwidth(Device device, sn::Extent rows) : device_(std::move(device)), rows_(rows) {
-    for (std::size_t i = 0; i < 3; ++i) buffers_[i] = device_.allocate(bytes());
+    for (sn::DeviceMemory& buffer : buffers_) buffer = device_.allocate(bytes());
     for (std::size_t i = 0; i < 2; ++i) {
       std::vector<float> values(static_cast<std::size_t>(count()));
       inputs_.push_back(sn::random_tensor({sn::Element::f32, {rows, width}}, i));
