@@ -1,4 +1,4 @@
-// The tool with a device. Models are compiled at -O0, since the device's code does not depend on that.
+// The tool with a device. Neither the host's compiler nor PoCL optimises, which would double the time.
 
 #include "support.hpp"
 
@@ -7,7 +7,7 @@ namespace tool_test {
 namespace {
 
 Ran run_with(const Messages& variables, const Messages& arguments) {
-  Messages command{"env", "CXXFLAGS=-O0"};
+  Messages command{"env", "CXXFLAGS=-O0", "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable"};
   command.insert(command.end(), variables.begin(), variables.end());
   command.emplace_back(SINTER_TOOL);
   command.insert(command.end(), arguments.begin(), arguments.end());

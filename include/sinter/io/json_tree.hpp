@@ -30,6 +30,11 @@ struct JsonNode {
   [[noreturn]] void refuse(const std::string& why) const {
     throw Error("line " + std::to_string(line) + ": " + (key.empty() ? "" : quote(key) + " ") + why);
   }
+
+  const JsonNode& expect(Kind wanted, const char* what) const {
+    if (kind != wanted) refuse(std::string("must be ") + what);
+    return *this;
+  }
 };
 
 /// Reads events, since a parsed tree would hide both lines and repeated keys.

@@ -27,15 +27,10 @@ using Kind = JsonNode::Kind;
 inline constexpr double largest_number = 1e15;
 inline constexpr double kibibyte = 1024;
 
-inline const JsonNode& expect(const JsonNode& node, Kind kind, const char* what) {
-  if (node.kind != kind) node.refuse(std::string("must be ") + what);
-  return node;
-}
-
-inline bool flag(const JsonNode& node) { return expect(node, Kind::boolean, "true or false").number != 0; }
+inline bool flag(const JsonNode& node) { return node.expect(Kind::boolean, "true or false").number != 0; }
 
 inline double amount(const JsonNode& node) {
-  if (expect(node, Kind::number, "a number").number < 0) node.refuse("must not be negative");
+  if (node.expect(Kind::number, "a number").number < 0) node.refuse("must not be negative");
   if (node.number > largest_number) node.refuse("must not exceed 1e15");
   return node.number;
 }
@@ -55,7 +50,7 @@ class Members {
  public:
   Members(const JsonNode& object, std::initializer_list<std::string_view> known,
           const char* what = "an object")
-      : object_(&expect(object, Kind::object, what)) {
+      : object_(&object.expect(Kind::object, what)) {
     for (const JsonNode& member : object.children) {
       if (std::ranges::find(known, member.key) != known.end()) continue;
       std::string keys;
@@ -88,16 +83,16 @@ class Members {
 
 inline std::vector<std::string> op_list(const JsonNode& node) {
   std::vector<std::string> names;
-  for (const JsonNode& name : expect(node, Kind::array, "a list of op names").children)
-    names.push_back(expect(name, Kind::string, "a list of op names").text);
+  for (const JsonNode& name : node.expect(Kind::array, "a list of op names").children)
+    names.push_back(name.expect(Kind::string, "a list of op names").text);
   return names;
 }
 
 inline decltype(PartitionConfig::op_costs) op_costs(const JsonNode& node) {
   decltype(PartitionConfig::op_costs) costs;
-  for (const JsonNode& item : expect(node, Kind::array, "a list of objects").children) {
+  for (const JsonNode& item : node.expect(Kind::array, "a list of objects").children) {
     const Members entry(item, {"name", "CPU_time", "NPU_time"}, "a list of objects");
-    const JsonNode& name = expect(entry["name"], Kind::string, "an op's name");
+    const JsonNode& name = entry["name"].expect(Kind::string, "an op's name");
     if (!costs.emplace(name.text, OpCost{amount(entry["CPU_time"]), amount(entry["NPU_time"])}).second)
       name.refuse("repeats " + quote(name.text) + " in \"performance_data\"");
   }
@@ -115,8 +110,7 @@ inline PieceLimits limits(const JsonNode& node) {
 
 inline std::vector<Pin> pins(const JsonNode& node) {
   std::vector<Pin> result;
-  for (const JsonNode& pin :
-       expect(node, Kind::object, R"(an object, such as {"Conv": "device"})").children) {
+  for (const JsonNode& pin : node.expect(Kind::object, R"(an object, such as {"Conv": "device"})").children) {
     const bool on_cpu = pin.text == "cpu" || pin.text == "CPU";
     if (pin.key.empty()) pin.refuse("a pin needs a name");
     if (!on_cpu && pin.text != "device" && pin.text != "NPU") pin.refuse(R"(must be "cpu" or "device")");
