@@ -27,7 +27,7 @@ struct InPieces final : sn::detail::Delegate {
 };
 
 TEST_CASE("chains give the same results however their rows are shared out") {
-  constexpr auto x = data<2, 2, 203, 61>;
+  constexpr auto x = data<10, 2, 203, 61>;
   constexpr auto stem = relu(sn::conv2d<"a", 19, 3, Window{.stride = {1, 2}, .pad = 1}>(x));
   constexpr auto spread =
       sn::conv2d<"b", 19, {5, 2}, Window{.pad = {3, 0}, .pad_end = {1, 1}, .groups = 19}>(stem);
@@ -60,7 +60,7 @@ constexpr int linked_kernels() {
 }
 
 TEST_CASE("only large images that nothing else reads are passed along a chain") {
-  constexpr auto x = data<1, 16, 128, 128>;
+  constexpr auto x = data<1, 16, 256, 256>;
   constexpr auto mixed = sn::conv2d<"a", 16, 1>(x);
   constexpr auto pool = [](auto image) { return sn::max_pool<sn::Pooling{.size = 2}>(image); };
   using Chained = decltype(model_of(sn::inputs(x), pool(mixed)));

@@ -291,9 +291,8 @@ TEST_CASE("convolution rules fire") {
   CHECK(M::fired<BatchNormIntoConv>() == 1);
   CHECK(M::fired<BiasIntoConv>() == 1);
   CHECK(M::fired<PadIntoConv>() == 4);
-  // The copies turn channels-last results into the caller's layout.
-  CHECK(kernels<M>() ==
-        "contract(conv) contract(conv add) contract(conv) copy(output) copy(output) copy(output)");
+  // The copy turns a channels-last result into the caller's layout. The other two stay planar.
+  CHECK(kernels<M>() == "contract(conv) contract(conv add) contract(conv) copy(output)");
   CHECK(verdict<M>() == "ok");
 }
 

@@ -75,6 +75,8 @@ constexpr bool is_pointwise(const Node* nodes, const Node& conv) {
 constexpr void plan_chains(PlanView plan, std::span<const Task> tasks, bool winograd, const Target& target,
                            ChainLink* links) {
   constexpr int longest = 8;
+  // The L3 cache supplies a smaller image as fast as the kernels can use it.
+  constexpr Extent least_bytes = 4 * Target::l2_bytes;
   // A thread computes again the rows that it shares with its neighbour. With each window they are more.
   constexpr double most_overlap = 0.08;
   double overlap = 0;
@@ -86,7 +88,7 @@ constexpr void plan_chains(PlanView plan, std::span<const Task> tasks, bool wino
     if (i == 0 || link.height == 0 || links[i - 1].height < 2 || links[i - 1].earlier + 1 == longest)
       continue;
     const Node& node = plan.nodes[tasks[i].node];
-    if (plan.nodes[node.operands[0]].type.bytes() < Target::l2_bytes * 3 / 4 ||
+    if (plan.nodes[node.operands[0]].type.bytes() < least_bytes ||
         !(link.wraps || detail::is_pointwise(plan.nodes, node)) ||
         !detail::passes_only_on(plan, tasks[i - 1].node, node))
       continue;
