@@ -25,3 +25,7 @@ sinter_add_test(docs SOURCES docs_test.cpp devices_test.cpp ${CMAKE_CURRENT_BINA
 target_include_directories(docs_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(docs_test PRIVATE sinter::opencl sinter::cuda)
 set_tests_properties(docs PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_property(TEST docs APPEND PROPERTY ENVIRONMENT "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+
+add_custom_command(OUTPUT policy.onnx COMMAND write_model policy.onnx DEPENDS write_model)
+sinter_add_model(docs_test FILE ${CMAKE_CURRENT_BINARY_DIR}/policy.onnx EMBED)

@@ -25,11 +25,20 @@ Graph summing() {
           {port("y"), port("next")}};
 }
 
+/// The shape of the manual's policy.
+Graph policy() {
+  return {{port("obs", {1, 48})},
+          {floats("w", {48, 12}, std::vector<float>(std::size_t{48} * 12, 1))},
+          {node("MatMul", {"obs", "w"}, {"action"})},
+          {port("action")}};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  const Graph graph = argc == 2 ? summing() : layer(std::stof(argv[2]));
+  Graph graph = std::string_view(argv[1]) == "policy.onnx" ? policy() : summing();
+  if (argc > 2) graph = layer(std::stof(argv[2]));
   std::ofstream file(argv[1], std::ios::binary);
   return (file << graph.model()).flush() ? 0 : 1;
 }
