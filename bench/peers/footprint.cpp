@@ -1,5 +1,5 @@
-// The smallest application of an engine: it loads a model and runs it on zeros. It prints how long loading took
-// the first time and at best, and the process's peak resident memory with one model loaded.
+// The smallest application of an engine: it loads a model and runs it on zeros. It prints how long loading
+// took the first time and at best, and the process's peak resident memory with one model loaded.
 //
 //   footprint-ENGINE FILE in|out NAME 1x48 ...
 
@@ -53,8 +53,9 @@ int main(int argc, char** argv) try {
   };
   const double first = load_and_run();
   const long peak = peak_kilobytes();
-  std::cout << "first_load_ms " << first << "\nbest_load_ms " << std::min({first, load_and_run(), load_and_run()})
-            << "\npeak_mb " << static_cast<double>(peak) * 1024 / 1e6 << '\n';
+  std::cout << "first_load_ms " << first << "\nbest_load_ms "
+            << std::min({first, load_and_run(), load_and_run()}) << "\npeak_mb "
+            << static_cast<double>(peak) * 1024 / 1e6 << '\n';
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

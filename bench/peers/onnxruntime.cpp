@@ -41,7 +41,8 @@ std::string engine_version() { return Ort::GetVersionString(); }
 
 void start_engine() { environment(); }
 
-std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs, int threads) {
+std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs,
+                                  int threads) {
   const auto engine = std::make_shared<Engine>(file, threads);
   for (const Buffer& input : inputs) engine->binding.BindInput(input.name.c_str(), borrow(input));
   for (const Buffer& output : outputs) engine->binding.BindOutput(output.name.c_str(), borrow(output));

@@ -24,7 +24,8 @@ std::string engine_version() {
 
 void start_engine() { core().get_versions("CPU"); }  // Loads the plug-in.
 
-std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs, int threads) {
+std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs,
+                                  int threads) {
   const std::shared_ptr<ov::Model> model = core().read_model(file);
   std::map<std::string, ov::PartialShape> shapes;
   for (const Buffer& input : inputs) shapes[input.name] = shape_of(input);

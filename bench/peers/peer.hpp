@@ -26,6 +26,7 @@ void start_engine();
 
 /// Loads a model in float32 and with every optimisation, and binds the buffers to it. The result runs it
 /// once.
-std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs, int threads);
+std::function<void()> load_engine(const std::string& file, const Buffers& inputs, const Buffers& outputs,
+                                  int threads);
 
 }  // namespace peers

@@ -8,6 +8,15 @@ namespace {
 
 using sn::constant;
 
+TEST_CASE("a power of a half is no bare root at -0 and -infinity") {
+  constexpr auto x = in<"x", 4>;
+  constexpr float endless = std::numeric_limits<float>::infinity();
+  using M = decltype(model_of(sn::inputs(x), pow(x, sn::constant<0.5>), pow(x, sn::constant<-0.5>)));
+  const auto outputs = run<M>({floats({4}, {-endless, -0.0F, 4, endless})});
+  CHECK(against(outputs[0], {endless, 0, 2, endless}) == "ok");
+  CHECK(against(outputs[1], {0, endless, 0.5, 0}) == "ok");
+}
+
 TEST_CASE("a map covers extents around the vector width") {
   CHECK(guarded_each([](auto x) { return (x * x) - x; }, data<>, data<1>, data<lanes - 1>, data<lanes>,
                      data<lanes + 1>, data<(5 * lanes) - 1>, data<3, 3001>) == "ok");

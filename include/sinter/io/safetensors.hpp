@@ -62,7 +62,8 @@ SINTER_COLD inline std::size_t header_length(std::string_view start, std::size_t
 class TensorTable {
  public:
   /// `arena` is the owner, if that is one.
-  TensorTable(std::span<const std::byte> data, std::shared_ptr<const void> owner, const Arena* arena, Problems& problems)
+  TensorTable(std::span<const std::byte> data, std::shared_ptr<const void> owner, const Arena* arena,
+              Problems& problems)
       : data_(data), owner_(std::move(owner)), arena_(arena), problems_(&problems) {}
 
   SINTER_COLD Weights read(const std::vector<HeaderEntry>& entries) {
@@ -79,7 +80,8 @@ class TensorTable {
       const auto end = static_cast<std::size_t>(entry.offsets.value[1]);
       if (times > 1 || end > data_.size()) continue;
       array.bytes = data_.subspan(begin, end - begin);
-      if (arena_ != nullptr && data_.size() >= worth_releasing && array.bytes.size() > Arena::largest_page) array.owner = own_apart(array.bytes);
+      if (arena_ != nullptr && data_.size() >= worth_releasing && array.bytes.size() > Arena::largest_page)
+        array.owner = own_apart(array.bytes);
       weights.add(entry.name, std::move(array));
     }
     if (ranges_.size() == entries.size()) check_coverage();
@@ -92,7 +94,9 @@ class TensorTable {
   /// An owner that gives a large tensor's pages back when the tensor is dropped, though others live on.
   SINTER_COLD std::shared_ptr<const void> own_apart(std::span<const std::byte> bytes) const {
     const std::span part(arena_->at(bytes.data() - arena_->at(0)), bytes.size());
-    return {part.data(), [part, all = owner_](const void* /*start*/) { if (all.use_count() > 1) Arena::release(part); }};
+    return {part.data(), [part, all = owner_](const void* /*start*/) {
+              if (all.use_count() > 1) Arena::release(part);
+            }};
   }
 
   SINTER_COLD bool report(const HeaderEntry& entry, std::string_view problem, std::string_view more = {}) {
@@ -169,7 +173,8 @@ class TensorTable {
 };
 
 SINTER_COLD inline Weights read_safetensors(std::span<const std::byte> bytes,
-                                            std::shared_ptr<const void> owner, std::string_view source, const Arena* arena = nullptr) {
+                                            std::shared_ptr<const void> owner, std::string_view source,
+                                            const Arena* arena = nullptr) {
   const std::size_t length = header_length(as_text(bytes), bytes.size(), source);
   const std::string headline = std::string(source).append(" is not valid safetensors");
   Problems problems;

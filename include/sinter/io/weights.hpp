@@ -170,7 +170,8 @@ class Weights {
   /// Lets go of the elements of an array that `load` has finished with. Scalars stay, for its later checks.
   void discard(std::string_view name) const {
     if (!expendable_ || arrays_.use_count() != 1) return;
-    if (Array& array = arrays_->find(name)->second; array.shape.size() > 1) array = {array.shape, array.stored, {}};
+    if (Array& array = arrays_->find(name)->second; array.shape.size() > 1)
+      array = {array.shape, array.stored, {}};
   }
 
   std::size_t size() const { return arrays().size(); }

@@ -21,7 +21,7 @@ inline constexpr OpNames op_names[] = {
     {"Floor", "floor"}, {"Greater", "less"}, {"GreaterOrEqual", "less_equal"}, {"IsNaN", "isnan"},
     {"Less", "less"}, {"LessOrEqual", "less_equal"}, {"Log", "log"}, {"Log1p", "log1p"}, {"Max", "max", "relu"},
     {"Min", "min"}, {"Mod", "mod", "fmod"}, {"Mul", "mul"}, {"Neg", "neg"}, {"Not", "not"}, {"Or", "or"},
-    {"Pow", "pow", "mul sqrt div cast"}, {"Relu", "relu"}, {"Round", "round"}, {"Sigmoid", "sigmoid"},
+    {"Pow", "pow", "mul sqrt abs equal where div cast"}, {"Relu", "relu"}, {"Round", "round"}, {"Sigmoid", "sigmoid"},
     {"Sign", "sign"}, {"Sin", "sin"}, {"Sqrt", "sqrt"}, {"Sub", "sub"}, {"Sum", "add"}, {"Tanh", "tanh"},
     {"Where", "where"}, {"Xor", "not_equal"},
     {"Clip", "clamp", "min max relu"},

@@ -19,8 +19,8 @@ SINTER_COLD inline void pack_bytes(const std::byte* from, Extent size, const Pac
   });
 }
 
-/// For a source whose columns each lie in one run, as filters and PyTorch's matrices do: which row of a panel each
-/// element of the run goes to. Empty for any other source.
+/// For a source whose columns each lie in one run, as filters and PyTorch's matrices do: which row of a panel
+/// each element of the run goes to. Empty for any other source.
 SINTER_COLD inline std::vector<Extent> rows_of_run(const Shape& depth, const Layout& source) {
   std::vector<Extent> rows(static_cast<std::size_t>(depth.size()), -1);
   Extent row = 0;
@@ -60,8 +60,8 @@ SINTER_NOINLINE inline void transpose_runs(const float* from, Extent stride, Ext
 }
 
 /// A source whose rows are contiguous is read a few rows at a time, across all panels, and so in order.
-SINTER_NOINLINE inline void copy_rows(const float* from, Extent stride, Extent rows, Extent columns, Extent panel,
-                                      float* to) {
+SINTER_NOINLINE inline void copy_rows(const float* from, Extent stride, Extent rows, Extent columns,
+                                      Extent panel, float* to) {
   constexpr Extent band = 16;
   for (Extent first = 0; first < rows; first += band)
     for (Extent column = 0; column < columns; column += panel)
@@ -89,14 +89,16 @@ SINTER_COLD inline void pack(const float* from, const Packing& packing, float* t
     const float* const matrix = from + packing.source.at(which);
     float* const panels = std::exchange(to, to + (depth.size() * round_up(columns, panel)));
     if (columns % panel != 0)
-      std::memset(to - (depth.size() * panel), 0, static_cast<std::size_t>(depth.size() * panel) * sizeof(float));
+      std::memset(to - (depth.size() * panel), 0,
+                  static_cast<std::size_t>(depth.size() * panel) * sizeof(float));
     if (by_rows) return copy_rows(matrix, source.strides[0], depth[0], columns, panel, panels);
     for (Extent column = 0; column < columns; column += panel) {
       const Extent width = smaller(panel, columns - column);
       const float* const first = matrix + (column * stride);
       float* const target = panels + (column * depth.size());
-      rows.empty() ? copy_strided(depth + Shape{width}, first, source, target, row_major(depth + Shape{panel}))
-                   : transpose_runs(first, stride, width, rows, target, panel);
+      rows.empty()
+          ? copy_strided(depth + Shape{width}, first, source, target, row_major(depth + Shape{panel}))
+          : transpose_runs(first, stride, width, rows, target, panel);
     }
   });
 }

@@ -100,7 +100,8 @@ struct SmallPower {
     const Value x = m[_x];
     const double n = m[_n].literal();
     if (n >= 2) return n == 2 ? x * x : x * x * x;
-    const Value base = n == 0.5 || n == -0.5 ? sqrt(x) : x;
+    // A power is positive at -0 and at -infinity, where a root is not.
+    const Value base = n == 0.5 || n == -0.5 ? abs(sqrt(where(x == -infinity, infinity, x))) : x;
     return n < 0 ? reciprocal(base) : base;
   }
 };
