@@ -70,14 +70,14 @@ class Placer {
   SINTER_COLD std::string obstacle(const Stage& stage) const {
     for (std::size_t kernel = stage.kernels.first; kernel < stage.kernels.end; ++kernel) {
       const KernelInfo& info = kernels_[kernel];
-      if (!compiled_.abilities[kernel].supported) return device_ + " does not support " + info.summary();
-      if (!config_.device_ops || info.kind == KernelKind::copy) continue;
       for (const std::string& op : info.ops) {
-        if (lists_op(*config_.device_ops, op)) continue;
+        if (!config_.device_ops || info.kind == KernelKind::copy || lists_op(*config_.device_ops, op))
+          continue;
         return config_.cpu_ops && !lists_op(*config_.cpu_ops, op)
                    ? op + " is in neither of the config's lists of ops"
                    : op + " is not among the config's device ops";
       }
+      if (!compiled_.abilities[kernel].supported) return device_ + " does not support " + info.summary();
     }
     return "";
   }
