@@ -28,7 +28,8 @@ set_tests_properties(example.digits PROPERTIES PASS_REGULAR_EXPRESSION " 248 of 
 add_test(NAME example.amplifier COMMAND amplifier 0.05)
 add_test(NAME example.decoder COMMAND decoder)
 add_test(NAME example.coprocessor COMMAND coprocessor)
-set_tests_properties(example.coprocessor PROPERTIES PASS_REGULAR_EXPRESSION "1 on coprocessor.*conformance: ok")
+set_tests_properties(example.coprocessor PROPERTIES PASS_REGULAR_EXPRESSION
+                     "1 on coprocessor.*measured: [0-9.]+ GFLOP/s on the CPU and [0-9.]+ on.*conformance: ok")
 
 if(SINTER_SHARED_DIR)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)

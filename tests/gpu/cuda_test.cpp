@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(Tidy, "CUDA: faults name their causes") {
   CHECK_ERROR(sn::Cuda({}, {.driver = "libm.so.6"}).open(), "lacks cuInit");
   CHECK_ERROR(sn::Cuda({}, {MOCK_LIBRARY, "/nowhere/libnvrtc.so"}).open(),
               "run-time compiler, was not found");
-  CHECK_ERROR(mock::device(2).open(), "no device number 2; it has 0: Mock A, 1: Mock B");
+  CHECK_ERROR(mock::device(2).open(), "no device number 2; its devices are 0: Mock A, 1: Mock B");
   const int devices = std::exchange(state.devices, 0);
   CHECK_ERROR(mock::device().open(), "a driver but no device");
   state.devices = devices;

@@ -93,7 +93,7 @@ TEST_CASE("OpenCL: faults name their causes") {
   const std::string name = cl::Device(device.device(), true).getInfo<CL_DEVICE_NAME>();
   CHECK(sn::OpenCl({.name = name.substr(1), .cache = ""}).open().starts_with(name));
   CHECK_ERROR(sn::OpenCl({.name = "abacus"}).open(),
-              "no device with 'abacus' in its name; it has 0: " + name);
+              "no device with 'abacus' in its name; its devices are 0: " + name);
   CHECK_ERROR(sn::OpenCl({.index = 99}).open(), "no device number 99");
   CHECK_ERROR(sn::OpenCl({.cache = "", .limits = sn::gpu::Limits{.threads = 100}}).open(), "powers of two");
   CHECK_ERROR(device.allocate(sn::Extent{1} << 50), "allocate 1125899906842624 bytes");

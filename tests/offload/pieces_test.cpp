@@ -25,6 +25,12 @@ auto sandwich(const sn::PartitionConfig& config, const LazyDevice& device = {}) 
   return sn::load<Sandwich>(weights_for<Sandwich>(), device, config);
 }
 
+constexpr auto counts = sn::input<"counts", std::int32_t, 4>;
+using Mixed =
+    decltype(model_of(sn::inputs(sandwich_input, counts), -sandwich_input, sn::cast<float>(counts)));
+static_assert(sn::PlannedKernel<sn::Plan<Mixed::Source>, 0>::is_float32() !=
+              sn::PlannedKernel<sn::Plan<Mixed::Source>, 1>::is_float32());
+
 TEST_CASE("G6: a host op between two products gives three fragments, prepared and uploaded once") {
   CHECK(kernels<Sandwich>() == "contract(matmul host_only) contract(matmul)");
   const LazyDevice device;

@@ -187,6 +187,13 @@ TEST_CASE("states are right on either side and across both, through saves, reset
   }
 }
 
+TEST_CASE("a state's name pins the kernels that read it") {
+  const auto program =
+      sn::load<Stream>({}, LazyDevice{}, {.everything = true, .pins = {{"total", sn::Side::cpu}}});
+  for (const sn::KernelInfo& kernel : program.kernels())
+    CHECK((kernel.device == "cpu") == mentions(kernel.summary(), "tanh"));
+}
+
 TEST_CASE("a state that only the device touches is never copied") {
   const LazyDevice device;
   auto session = sn::load<Stream>({}, device, everything).session({{"t", 5}, {"held", 50}});

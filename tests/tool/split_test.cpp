@@ -177,6 +177,17 @@ TEST_CASE("O7: a bad config is named, with a failing exit code and no files") {
   }
 }
 
+TEST_CASE("a misspelt op is named, and so is a limit that leaves the device nothing") {
+  const Split split(small_convnet());
+  CHECK_HAS(split.attempt(R"({"performance_data": [{"name": "Cnov", "CPU_time": 2, "NPU_time": 1}]})").output,
+            "check their spelling: \"Cnov\"\n");
+  CHECK_HAS(split
+                .attempt(R"({"performance_data": [{"name": "Conv", "CPU_time": 2, "NPU_time": 1}],
+                              "hardware_limits": {"max_subgraphs": 0}})")
+                .output,
+            "leave nothing to the device");
+}
+
 TEST_CASE("O8: a split is deterministic and replays, and a corrupted piece fails the check") {
   const Split split(small_convnet());
   const Split again(small_convnet());

@@ -21,6 +21,14 @@ struct DeviceAddress {
   friend bool operator==(const DeviceAddress&, const DeviceAddress&) = default;
 };
 
+/// An argument that the caller says is on the device.
+struct CallersBuffer {
+  DeviceAddress address;
+  Extent bytes = 0;
+  bool written = false;
+  bool is_pointer = false;  ///< It was given as a pointer to elements, and not as a handle.
+};
+
 /// The arguments of one launch. They last only until `launch` returns.
 struct DeviceCall {
   /// As `FusedKernel::operands`. An address is only sure to be aligned to its element's size. An operand with
@@ -58,6 +66,7 @@ concept PreparesWithOps = requires(Device device, FusedKernel& kernel) { device.
 ///   `std::string open()`             called first: finds the device and describes it, or throws
 ///   `void build()`                   called after the last `prepare` of a load, to compile them together
 ///   `DeviceMemory allocate_host(n)`  host memory that the device copies quickly; `get()` points at it
+///   `void vet(x)`                    throws if a `CallersBuffer`, or a caller's `Queue`, will not do
 ///   `static constexpr Link link`     default costs of launches and transfers
 template <class Device>
 concept DevicePolicy =

@@ -75,6 +75,17 @@ struct PlannedKernel {
     return all;
   }
 
+  /// Whether all that the kernel reads and writes is float32.
+  static constexpr bool is_float32() {
+    const auto is_real = [](NodeId id) { return Plan::nodes[id].type.element == Element::f32; };
+    bool all = is_real(task.node);
+    for_each_member(Plan::members, task, [&](NodeId id) {
+      all = all && is_real(id);
+      for (const NodeId operand : Plan::nodes[id].operands) all = all && is_real(operand);
+    });
+    return all;
+  }
+
   /// Whether the kernel computes an op of this type.
   template <class Op>
   static constexpr bool contains() {

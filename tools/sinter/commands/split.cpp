@@ -69,6 +69,7 @@ void report(const Flow& flow, const ValueTypes& types, const Cutting& cutting,
     std::cerr << "sinter: " << printable(op) << " is in neither list of supported ops; the CPU takes it\n";
   bool offloads = false;
   bool ties = false;
+  bool limited = false;
   for (const Piece& piece : cutting.pieces) {
     double bytes = 0;
     for (const std::size_t weight : piece.weights) bytes += flow.weights[weight].bytes;
@@ -81,8 +82,12 @@ void report(const Flow& flow, const ValueTypes& types, const Cutting& cutting,
                   << " is not known, which onnx.checker will mind; declare it in the graph's value_info\n";
     offloads = offloads || piece.side == Side::device;
     ties = ties || std::ranges::count(piece.reasons, PlacementReason::tie) > 0;
+    for (const PlacementReason reason : piece.reasons)
+      limited = limited || reason == PlacementReason::too_many_pieces ||
+                reason == PlacementReason::weights_too_large;
   }
-  if (ties && !offloads)
+  if (limited && !offloads) std::cerr << "sinter: \"hardware_limits\" leave nothing to the device\n";
+  if (ties && !limited && !offloads)
     std::cerr << "sinter: nothing is faster on the device, and a tie stays on the CPU; "
                  "see \"performance_data\" and \"everything\"\n";
 }

@@ -75,9 +75,15 @@ class Cuda {
     const cuda::Entered entered(site);
     cuda::Context owner = nullptr;
     site->check(site->stream_context(own, &owner), "use the stream");
-    if (owner != site.context)
+    Queue made({site.driver, owner}, {own, [](cuda::Stream /*not_ours*/) {}}, opened().library,
+               opened().multiplier);
+    vet(made);
+    return made;
+  }
+
+  void vet(const Queue& given) {
+    if (given.context() != context())
       throw Error("sinter: the CUDA stream belongs to another context; construct sinter::Cuda from that");
-    return {site, {own, [](cuda::Stream /*not_ours*/) {}}, opened().library, opened().multiplier};
   }
 
   template <class... Ops>

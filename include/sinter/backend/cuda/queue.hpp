@@ -20,6 +20,7 @@ class Queue {
         plans_(std::move(multiplier)) {}
 
   Stream get() const { return stream_.get(); }
+  Context context() const { return site_.context; }
 
   void upload(DeviceAddress to, const void* from, Extent bytes) {
     transfer(site_->upload, pointer_to(to), from, bytes, "copy to the device");

@@ -168,7 +168,7 @@ struct Options {
       all += fill(i == 0 ? "$0: $1" : ", $0: $1", {i, names[i]});
     }
     if (names.empty()) throw Error(fill("sinter: $0 has a driver but no device", {api}));
-    throw Error(fill("sinter: $0 has no device$1$2; it has $3",
+    throw Error(fill("sinter: $0 has no device$1$2; its devices are $3",
                      {api, index < 0 ? "" : fill(" number $0", {index}),
                       name.empty() ? "" : fill(" with '$0' in its name", {name}), all}));
   }

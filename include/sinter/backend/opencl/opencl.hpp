@@ -68,11 +68,40 @@ class OpenCl {
     const cl::CommandQueue held(own, true);
     if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
       throw Error("sinter: the OpenCL queue is out of order; kernels need one that is in order");
+    Queue made(held);
+    vet(made);
+    return made;
+  }
+
+  void vet(const Queue& given) {
+    const cl::CommandQueue held(given.get(), true);
     if (held.getInfo<CL_QUEUE_CONTEXT>()() != context() || held.getInfo<CL_QUEUE_DEVICE>()() != device())
       throw Error(
           "sinter: the OpenCL queue belongs to another context or device; construct sinter::OpenCl from "
           "those");
-    return Queue(held);
+  }
+
+  void vet(const CallersBuffer& given) {
+    if (given.is_pointer)
+      throw Error("sinter: OpenCL takes a cl_mem, as in on_device<float>(buffer, count), and no pointer");
+    const auto ask = [&]<class T>(cl_mem_info what, T answer) {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a context is given as its handle.
+      opencl::check(clGetMemObjectInfo(static_cast<cl_mem>(given.address.buffer), what, sizeof(T),
+                                       static_cast<void*>(&answer), nullptr),
+                    "use the buffer");
+      return answer;
+    };
+    if (ask(CL_MEM_CONTEXT, cl_context{}) != context())
+      throw Error("sinter: the OpenCL buffer belongs to another context");
+    const Extent end = given.address.bytes + given.bytes;
+    if (const auto size = static_cast<Extent>(ask(CL_MEM_SIZE, std::size_t{}));
+        given.address.bytes < 0 || end > size)
+      throw Error(gpu::fill("sinter: the OpenCL buffer has $0 bytes, but the tensor would lie from $1 to $2",
+                            {size, given.address.bytes, end}));
+    // Kernels may read an output back.
+    if ((ask(CL_MEM_FLAGS, cl_mem_flags{}) &
+         (given.written ? CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY : CL_MEM_WRITE_ONLY)) != 0)
+      throw Error("sinter: an OpenCL buffer must be readable, and an output must be CL_MEM_READ_WRITE");
   }
 
   template <class... Ops>

@@ -38,6 +38,9 @@ class AnyDevice : public Polymorphic {
   virtual const void* prepare(FusedKernel& kernel) = 0;
   virtual void build() = 0;
   virtual std::shared_ptr<AnyQueue> queue() = 0;
+  virtual void vet(const CallersBuffer& buffer) = 0;
+  /// Takes a queue of the same policy.
+  virtual void vet(const AnyQueue& queue) = 0;
 };
 
 template <class Device>
@@ -49,6 +52,7 @@ class QueueOf final : public AnyQueue {
   void download(void* to, DeviceAddress from, Extent bytes) override { queue_.download(to, from, bytes); }
   void copy(DeviceAddress to, DeviceAddress from, Extent bytes) override { queue_.copy(to, from, bytes); }
   void wait() override { queue_.wait(); }
+  const typename Device::Queue& get() const { return queue_; }
 
   void launch(const void* prepared, const DeviceCall& call) override {
     queue_.launch(*static_cast<const typename Device::Prepared*>(prepared), call);
@@ -96,6 +100,15 @@ class DeviceOf final : public AnyDevice {
     } else {
       return &prepared_.emplace_back(device_.prepare(kernel));
     }
+  }
+
+  void vet([[maybe_unused]] const CallersBuffer& buffer) override {
+    if constexpr (requires { device_.vet(buffer); }) device_.vet(buffer);
+  }
+
+  void vet(const AnyQueue& queue) override {
+    [[maybe_unused]] const auto& own = static_cast<const QueueOf<Device>&>(queue).get();
+    if constexpr (requires { device_.vet(own); }) device_.vet(own);
   }
 
   void build() override {

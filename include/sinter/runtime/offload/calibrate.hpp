@@ -11,7 +11,8 @@ namespace sinter {
 
 namespace detail::calibration {
 
-inline constexpr int runs = 7;
+inline constexpr int most_runs = 50;
+inline constexpr double microseconds_allowed = 2e5;  // For each model.
 inline constexpr int small_kernels = 16;
 
 /// Bound by arithmetic.
@@ -60,10 +61,15 @@ Timing time_on(const Device& device, Side side) {
   const std::array<void*, 2> buffers{x.data(), y.data()};
 
   Timing timing{std::numeric_limits<double>::max()};
-  for (int run = 0; run < runs; ++run) {
+  // The first run may compile. A slow processor gets fewer runs.
+  int runs = 0;
+  session.run_buffers(buffers);
+  for (double spent = 0; runs < most_runs && spent < microseconds_allowed; ++runs) {
     Laps clock;
     session.run_buffers(buffers);
-    timing.run = std::min(timing.run, clock.lap());
+    const double time = clock.lap();
+    spent += time;
+    timing.run = std::min(timing.run, time);
   }
   const Laps laps = least_laps(session.runner(), buffers, runs);
   for (const double time : laps.kernels) timing.kernels += time;
@@ -109,8 +115,8 @@ Measured measure(const Device& device, Side side) {
 
 }  // namespace detail::calibration
 
-/// A config with the measured rates of both sides and of the link between them. It takes a few seconds, in
-/// which the machine should be otherwise idle.
+/// A config with the measured rates of both sides and of the link between them. An optimised build takes a
+/// few seconds, in which the machine should be otherwise idle.
 template <DevicePolicy Device>
   requires std::copyable<Device>
 PartitionConfig calibrate(const Device& device) {

@@ -17,8 +17,13 @@ constexpr auto maps_and_rows() {
   constexpr auto x = real<"x", 3, 37, 70>;
   constexpr auto column = real<"column", 37, 1>;
   constexpr auto scaled = (x * column) + stored<"shift", 70>;
+  constexpr auto whole = input<"whole", std::int32_t, 5, 7>;
+  // A device that has few ops gets only the kernels of one op.
   return model(
-      inputs(x, column), output<"broadcast">(scaled), output<"two results">(gelu(scaled)),
+      inputs(x, column, whole), output<"one op, backwards">(flip<1>(x) + column),
+      output<"one op, integers">(whole + flip<0>(whole)),
+      output<"one op, strided">(slice<2, 1, 70, 2>(x) * column), output<"broadcast">(scaled),
+      output<"two results">(gelu(scaled)),
       output<"integers">(where(x > column, cast<std::int64_t>(x * constant<8>), scalar<std::int64_t, -3>)),
       output<"transposed">(transpose<2, 0, 1>(x)),
       output<"joined">(concat<1>(slice<1, 1, 30, 3>(x), exp(flip<2>(x)))), output<"softmax">(softmax(x)),
@@ -34,6 +39,7 @@ constexpr auto products() {
       output<"prologue">(matmul(tanh(row), stored<"w", 45, 130>)),
       output<"siblings">(swiglu(matmul(keys, stored<"gate", 45, 19>), matmul(keys, stored<"up", 45, 19>))),
       output<"two inputs">(matmul(x * constant<0.5>, transpose(keys))),
+      output<"backwards">(matmul(flip<1>(x), stored<"back", 45, 3>)),
       output<"attention">(attention(x, keys, sigmoid(keys), causal_mask<67, 35>)));
 }
 

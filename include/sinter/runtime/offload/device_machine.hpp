@@ -36,7 +36,9 @@ class DeviceMachine : public Machine {
   StateMirror* state_mirror() { return offloader_ ? &offloader_->states : nullptr; }
 
   void use_queue(std::shared_ptr<AnyQueue> queue) {
-    if (offloader_) offloader_->channel.use_callers(std::move(queue));
+    if (!offloader_) return;
+    device_image().device->vet(*queue);
+    offloader_->channel.use_callers(std::move(queue));
   }
 
   void succeed(const DeviceMachine& earlier) {
@@ -55,7 +57,15 @@ class DeviceMachine : public Machine {
       return {Status::Cause::wrong_size, node, {given.offer.size}, wanted};
     if (given.address.buffer == nullptr && wanted.size() > 0) return {Status::Cause::null_data, node};
     buffer = &(arguments_[port] = given);
-    return {};
+    const Extent bytes = wanted.size() * size_of(node->type.element);
+    try {
+      if (bytes > 0)
+        device_image().device->vet({given.address, bytes, port >= blueprint().inputs, given.is_pointer});
+      return {};
+    } catch (const std::exception& error) {
+      report_ = blame(*device_image().device, error) + " (" + node->op->name + " " + quote(node->name) + ")";
+      return failure(report_.c_str());
+    }
   }
 
   Status bind(void* const* buffers) noexcept {

@@ -140,7 +140,13 @@ class Placer {
     return total;
   }
 
-  /// Flags the kernels that compute a node with this label, or that read this weight or one of this layer's.
+  bool is_state_named(NodeId id, const std::string& name) const {
+    const Node& source = model_.node(model_.members[id].source);
+    return source.is<ops::State>() && source.name == name;
+  }
+
+  /// Flags the kernels that compute a node with this label, or that read this state, this weight or one of
+  /// this layer's.
   SINTER_COLD std::vector<bool> kernels_named(const std::string& name) const {
     std::vector<bool> named(model_.nodes.size());
     std::vector<bool> kernels(model_.tasks.size() + 1);
@@ -150,7 +156,8 @@ class Placer {
       const std::string_view own = node.name;
       named[id] = own == name || (node.is<ops::Weight>() && own.starts_with(name + '.'));
       for (const NodeId operand : node.operands)
-        named[id] = named[id] || (model_.node(operand).constant && named[at(operand)]);
+        named[id] =
+            named[id] || (model_.node(operand).constant ? named[at(operand)] : is_state_named(operand, name));
       if (!named[id] || node.constant) continue;
       const NodeId computed = node.is<ops::Output>() ? node.operands[0] : static_cast<NodeId>(id);
       kernels[kernel_of[at(model_.members[computed].source)]] = true;
@@ -168,8 +175,9 @@ class Placer {
       const std::string subject = "sinter: the pin of " + quote(pin.op);
       const std::vector<bool> named = kernels_named(pin.op);
       if (pin.op.empty() || std::ranges::count(named, true) == 0)
-        throw Error(subject +
-                    " matches no kernel: name a label, a layer, a weight, an output, an op or \"#number\"");
+        throw Error(
+            subject +
+            " matches no kernel: name a label, a layer, a weight, a state, an output, an op or \"#number\"");
       for (std::size_t index = 0; index < stages.size(); ++index) {
         const auto first = named.begin() + static_cast<std::ptrdiff_t>(stages[index].kernels.first);
         const auto end = named.begin() + static_cast<std::ptrdiff_t>(stages[index].kernels.end);
