@@ -52,7 +52,7 @@ class ThreadPool {
 
     /// False if another caller has this thread.
     bool offer(const Job& job, int worker) {
-      if (const Job* none = nullptr; !job_.compare_exchange_strong(none, &job)) return false;
+      if (const Job* vacant = nullptr; !job_.compare_exchange_strong(vacant, &job)) return false;
       worker_ = worker;
       post(State::offered);
       return true;
