@@ -183,7 +183,8 @@ TEST_CASE("a header that is not JSON is refused") {
   for (const std::string_view header :
        {R"({"a":)"sv, "{} x"sv, "{}\0x"sv, "{\"\xFF\":1}"sv, R"({"a":1e999})"sv})
     check_mentions(refusal(header, 0), {"1 problem", "not valid JSON"});
-  check_mentions(refusal(std::string("{\"a\":").append(100000, '['), 0), {"not valid JSON"});
+  check_mentions(refusal(std::string("{\"a\":").append(100, '['), 0), {"not valid JSON"});
+  check_mentions(refusal(std::string("{\"a\":").append(100000, '['), 0), {"nests over 128 deep"});
 }
 
 TEST_CASE("the writer keeps any UTF-8 name, and refuses the others") {

@@ -275,9 +275,9 @@ def deep_convs(g: Builder) -> list[Value]:
 
 def wide_convs(g: Builder) -> Value:
     """Layers whose images are large enough to run as a chain."""
-    g.most_elements = 400_000
-    channels = [24, 29, 32, 40]
-    made = [g.input([g.one_of(1, 1, 1, 2), g.one_of(3, 8, *channels), g.between(57, 75), g.between(57, 75)])]
+    g.most_elements = 1_500_000
+    channels = [32, 33, 37, 40]
+    made = [g.input([1, g.one_of(3, 8, *channels), g.between(131, 145), g.between(131, 145)])]
     for _ in range(g.between(2, 4)):
         x = made[-1]
         depth = static(x.dims[1])

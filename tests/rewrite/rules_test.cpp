@@ -52,7 +52,8 @@ TEST_CASE("algebraic rules fire") {
   CHECK(M::fired<SmallPower>() == 6);
   CHECK(kernels<M>() ==
         "map(tanh) map(sigmoid) map(erf) map(relu) map(mul) map(mul) map(exp sqrt div) map(mul) "
-        "row(reduce_max sub exp sum div mul) map(mul add mul add) map(abs add sqrt div add div add)");
+        "row(reduce_max sub exp sum div mul) map(mul add mul add) map(abs add equal where sqrt abs div add "
+        "div add)");
   CHECK(verdict<M>() == "ok");
 }
 

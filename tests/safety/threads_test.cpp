@@ -56,9 +56,9 @@ TEST_CASE("threads share a dynamic program with state, with and without a common
   check_threads<Decoder>([&] { return program.session(limits, pool); });
 }
 
-constexpr auto image = in<"image", 1, 2, 59, 61>;
+constexpr auto image = in<"image", 1, 2, 139, 141>;
 constexpr auto wide = relu(sn::conv2d<"wide", 29, 1>(image));
-constexpr auto small = sn::max_pool<sn::Pooling{.size = 3, .stride = 4}>(wide);
+constexpr auto small = sn::max_pool<sn::Pooling{.size = 3, .stride = 9}>(wide);
 using Vision = decltype(model_of(sn::inputs(image), sn::conv2d<"deep", 33, 3, sn::Window{.pad = 1}>(small)));
 
 TEST_CASE("workers write apart in chained and Winograd kernels") {

@@ -156,7 +156,8 @@ SINTER_COLD inline std::string explain(const Image& image, const Remarks& remark
       if (!kernel.reason.empty()) {
         text.append("  on ").append(kernel.device).append(": ").append(kernel.reason);
       } else if (kernel.type.shape.is_static()) {
-        text += format("  about %.2g us", model.microseconds(index, kernel.work));
+        const double time = model.microseconds(index, kernel.work);
+        text += format(time < 10 ? "  about %.2g us" : "  about %.0f us", time);
       }
       text += '\n';
       for (const KernelInfo::Unfused& edge : kernel.unfused) {
