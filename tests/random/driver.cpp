@@ -187,14 +187,15 @@ void judge(const Subject& subject, const sn::Weights& weights, const DataSets& d
     const std::string where = " in data set " + std::to_string(index) + ": ";
     for (std::size_t i = 0; i < exact.size(); ++i) {
       const std::string name = model.port(model.inputs + i).name;
+      const std::string place = where + name;
       if (const sn::CheckReport report = sn::compare(actual[i], exact[i], tolerance); !report)
-        throw sn::Error("kernels against reference" + where + name + " " + report.message + "\n" +
+        throw sn::Error("kernels against reference" + place + " " + report.message + "\n" +
                         sn::detail::first_departure(alone, *subject.oracle, weights, inputs, tolerance));
       if (const auto* peer = data.expected(index, name)) {
-        agree("reference against peer" + where + name, exact[i], tensor_of(*peer, exact[i].type.element));
-        agree("kernels against peer" + where + name, actual[i], tensor_of(*peer, exact[i].type.element));
+        agree("reference against peer" + place, exact[i], tensor_of(*peer, exact[i].type.element));
+        agree("kernels against peer" + place, actual[i], tensor_of(*peer, exact[i].type.element));
       }
-      agree("three workers against one" + where + name, in_parts[i], actual[i], {0, 0});
+      agree("three workers against one" + place, in_parts[i], actual[i], {0, 0});
     }
     const sn::Weights saved = alone.states.save();
     for (const sn::Node* state : states)

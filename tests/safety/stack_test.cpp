@@ -57,7 +57,7 @@ using Large = decltype(model_of(sn::inputs(image),
 TEST_CASE("a model of 14 million weights is read, loaded and run on a stack of 64 KB") {
   const std::vector<std::byte> file = sn::to_safetensors(sn::random_weights(Large::source_graph(), 1));
   CHECK(file.size() > 14'000'000 * sizeof(float));
-  const std::vector<float> pixels(static_cast<std::size_t>(image.shape.size()), 0.5F);
+  const std::vector<float> pixels(static_cast<std::size_t>(Large::inputs[0].type.shape.size()), 0.5F);
   std::array<float, 5> best{};
   const std::size_t used =
       stack_used_by([&] { sn::load<Large>(sn::safetensors(std::span(file))).session().run(pixels, best); });
