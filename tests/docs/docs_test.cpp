@@ -127,7 +127,7 @@ TEST_CASE("onnx.md quotes the importer's own source") {
   for (const char* line :
        {"inline Results swish(const Call& node) {\n",
         "  return node[0] * map<ops::Sigmoid>({scaled(node[0], node.real(\"alpha\", 1))});\n",
-        "{\"Swish\", swish, \"alpha\"},"}) {
+        R"({"Swish", swish, "alpha"},)"}) {
     CAPTURE(line);
     CHECK(says("docs/onnx.md", line));
     CHECK(says("tools/sinter/import/ops/activations.hpp", line));
