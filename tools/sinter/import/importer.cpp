@@ -8,6 +8,7 @@
 #include "import/call.hpp"
 #include "import/sizes.hpp"
 #include "import/spelling.hpp"
+#include "import/states.hpp"
 #include "import/structure.hpp"
 
 namespace sinter::tool {
@@ -63,30 +64,6 @@ onnx::Node with_attributes_of(const onnx::Node* call, const onnx::Node& node, Bu
 using FunctionKey = std::array<std::string_view, 3>;
 
 FunctionKey key_of(const onnx::Node& node) { return {node.op_type, node.domain, node.overload}; }
-
-/// Takes the inputs and outputs that --state names out of their lists.
-void pair_states(const Pins& pins, Translation& model) {
-  TermList& terms = *model.terms;
-  for (const auto& [from, to] : pins.states) {
-    const NamedTerm input = *std::ranges::find(model.inputs, from, &NamedTerm::name);
-    const NamedTerm output = *std::ranges::find(model.outputs, to, &NamedTerm::name);
-    Algebra algebra = terms.algebra();
-    const auto can_keep = [&](Extent now, Extent next) {
-      return is_dynamic(now) || !is_dynamic(next) || !algebra.at_least_zero(algebra.plus(next, -now));
-    };
-    require(ops::Next::infer({{input.term.type(), output.term.type()}, 2}, algebra).ok() &&
-                std::ranges::equal(input.term.shape(), output.term.shape(), can_keep),
-            "--state " + printable(from) + "=" + printable(to) + ": the input is " +
-                terms.describe(input.term.type()) + ", but the output is " +
-                terms.describe(output.term.type()));
-    model.states.push_back({input, output});
-  }
-  for (const StatePair& state : model.states) {
-    std::erase_if(model.inputs, [&](const NamedTerm& port) { return port.name == state.input.name; });
-    std::erase_if(model.outputs, [&](const NamedTerm& port) { return port.name == state.output.name; });
-  }
-  require(!model.outputs.empty(), "--state leaves the model no output");
-}
 
 class Importer {
  public:
