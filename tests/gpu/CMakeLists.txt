@@ -10,9 +10,19 @@ target_compile_definitions(sinter_mock_cuda PRIVATE MOCK_COMPILER="${CMAKE_CXX_C
                            MOCK_EMULATION="${CMAKE_CURRENT_SOURCE_DIR}/mock/emulation.hpp"
                            MOCK_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/mock_kernels")
 
-sinter_add_test(gpu SOURCES examples.cpp cuda_test.cpp models_test.cpp OPTIONS -O0)
+add_library(gpu_examples OBJECT examples.cpp)
+target_link_libraries(gpu_examples PRIVATE sinter::sinter sinter_warnings)
+target_include_directories(gpu_examples PRIVATE ..)
+target_compile_options(gpu_examples PRIVATE -O0)
+
+# For scripts/cuda.sh.
+add_executable(nvidia_test EXCLUDE_FROM_ALL nvidia_test.cpp)
+target_link_libraries(nvidia_test PRIVATE gpu_examples sinter_test_main sinter::cuda)
+target_compile_options(nvidia_test PRIVATE -O0)
+
+sinter_add_test(gpu SOURCES cuda_test.cpp models_test.cpp OPTIONS -O0)
 add_dependencies(gpu_test sinter_mock_cuda)
-target_link_libraries(gpu_test PRIVATE sinter::cuda)
+target_link_libraries(gpu_test PRIVATE gpu_examples sinter::cuda)
 target_compile_definitions(gpu_test PRIVATE MOCK_LIBRARY="$<TARGET_FILE:sinter_mock_cuda>")
 
 if(TARGET sinter::opencl)

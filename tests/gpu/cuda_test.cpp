@@ -1,6 +1,7 @@
 // The CUDA policy on the mock libraries.
 
 #include "gpu/common.hpp"
+#include "gpu/counting.hpp"
 #include "gpu/mock/device.hpp"
 
 namespace gpu_test {
@@ -34,22 +35,16 @@ TEST_CASE_FIXTURE(Tidy, "CUDA: every form of kernel agrees with the reference") 
 }
 
 TEST_CASE_FIXTURE(Tidy, "CUDA: large products go to cuBLASLt, if it is there and takes them") {
-  const Drawn gated({"", "", [](Draft& g) {
-                       const sn::Value x = g.in({2, n, 512});
-                       g.out(tanh(apply(ops::MatMul{0.5F, {0, 1}}, x, g.weight({260, 512}))) *
-                             apply(ops::MatMul{}, x, g.weight({512, 260})));
-                     }});
+  const Drawn gated(library_examples()[0]);
   const Trial trial(device, gated);
   const int before = state.products;
-  CHECK(trial.functions() == "dots matmul epilogue");
+  CHECK(trial.functions() == library_examples()[0].functions);
   CHECK(trial.run({7}) == "ok");
   CHECK(state.products == before);
   CHECK(trial.run({253}) == "ok");
   CHECK(state.products == before + 2);
 
-  const Drawn batched({"", "", [](Draft& g) {
-                         g.out(apply(ops::MatMul{2, {1, 1}}, g.in({257, 255}), g.in({4, 258, 257})));
-                       }});
+  const Drawn batched(library_examples()[1]);
   const int launches = state.launches;
   CHECK(Trial(device, batched).run() == "ok");
   CHECK(state.products == before + 3);
@@ -63,32 +58,9 @@ TEST_CASE_FIXTURE(Tidy, "CUDA: large products go to cuBLASLt, if it is there and
   CHECK(Trial(without, gated).functions() == "dots matmul");
 }
 
-/// Adds one to each of `count` numbers, twice, by way of another buffer.
-struct Counter : Tidy {
-  Counter() { queue.upload({buffers[0].get()}, numbers.data(), bytes); }
+struct Counter : Tidy, Counting {
+  Counter() : Counting(device) {}
 
-  void step(sn::Cuda::Queue& on, sn::Extent count = 1, std::size_t by_way_of = 1) {
-    const sn::DeviceAddress there[] = {{buffers[0].get()}, {}, {buffers[by_way_of].get()}};
-    const sn::DeviceAddress back[] = {there[2], {}, there[0]};
-    const std::vector<sn::Extent> parameters(kernel.parameters().size(), count);
-    on.launch(prepared, {there, parameters, {}, {}});
-    on.launch(prepared, {back, parameters, {}, {}});
-    on.submit();
-  }
-
-  float first() {
-    queue.download(numbers.data(), {buffers[0].get()}, bytes);
-    queue.wait();
-    return numbers[0];
-  }
-
-  static constexpr sn::Extent bytes = 1024;
-  Drawn graph{{"", "", [](Draft& g) { g.out(g.in({n}) + 1); }}};
-  sn::FusedKernel kernel{graph.view, graph.tasks[0]};
-  sn::Cuda::Prepared prepared = device.prepare(kernel, AllOps{});
-  std::vector<float> numbers = std::vector<float>(bytes / 4);
-  sn::DeviceMemory buffers[3] = {device.allocate(bytes), device.allocate(bytes), device.allocate(bytes)};
-  sn::Cuda::Queue queue = device.queue();
   int instantiations = state.instantiations;
   int replays = state.replays;
 };

@@ -277,4 +277,20 @@ const std::vector<Example>& examples() {
   return all;
 }
 
+const std::vector<Example>& library_examples() {
+  static const std::vector<Example> all{
+      {"gated",
+       "dots matmul epilogue",
+       [](Draft& g) {
+         const Value x = g.in({2, n, 512});
+         g.out(tanh(apply(ops::MatMul{0.5F, {0, 1}}, x, g.weight({260, 512}))) *
+               apply(ops::MatMul{}, x, g.weight({512, 260})));
+       },
+       {{7}, {253}}},
+      {"batched", "matmul",
+       [](Draft& g) { g.out(apply(ops::MatMul{2, {1, 1}}, g.in({257, 255}), g.in({4, 258, 257}))); }},
+  };
+  return all;
+}
+
 }  // namespace gpu_test

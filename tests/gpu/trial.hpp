@@ -119,6 +119,8 @@ struct Example {
 };
 
 const std::vector<Example>& examples();
+/// Products large enough for cuBLASLt: one with an epilogue, and one without.
+const std::vector<Example>& library_examples();
 
 inline const Example& example(std::string_view name) {
   for (const Example& each : examples())

@@ -89,16 +89,22 @@ TEST_CASE("an infinity reaches only the outputs that conv_transpose's taps lead 
   Random random(3);
   for (int trial = 0; trial < 200; ++trial) {
     CAPTURE(trial);
-    const int axes = trial % 20 == 0 ? 3 : 1 + (trial % 2);
-    const sn::TransposedWindow window{random.per_axis(axes, 1, axes == 3 ? 2 : 4),
+    const int axes = trial % 10 == 0 ? 3 : 1 + (trial % 2);
+    const sn::TransposedWindow window{random.per_axis(axes, 1,
+                                                      axes == 3   ? 3
+                                                      : axes == 2 ? 6
+                                                                  : 20),
                                       random.per_axis(axes, -1, 2),
                                       random.per_axis(axes, -1, 1),
-                                      random.per_axis(axes, 1, axes == 3 ? 1 : 3),
+                                      random.per_axis(axes, 1, axes == 3 ? 2 : 3),
                                       random.between(1, 2),
                                       random.per_axis(axes, 0, 2)};
     Tensor x = random.reals(Shape{1, window.groups} + random.shape(axes, 4, 5));
     x.reals[static_cast<std::size_t>(trial) % x.reals.size()] = std::numeric_limits<double>::infinity();
-    const Tensor w = random.reals(Shape{window.groups, 2} + random.shape(axes, 1, axes == 3 ? 3 : 7));
+    const Tensor w = random.reals(Shape{window.groups, 2} + random.shape(axes, 1,
+                                                                         axes == 3   ? 4
+                                                                         : axes == 2 ? 7
+                                                                                     : 17));
     const Tensor b = random.reals({Extent{2} * window.groups});
     CHECK_TENSOR(run(ops::TransposedConvolution{window}, x, w, b), naive_conv_transpose(window, x, w, b));
   }

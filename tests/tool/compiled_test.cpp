@@ -105,6 +105,17 @@ std::vector<Case> cases() {
          node("MaxPool", {"p"}, {"y"}, {list("kernel_shape", {2, 2}), list("strides", {2, 2})})}},
        {floats("x", {1, 1, 2, 2}, {-1, -2, -3, -4})},
        {floats("y", {1, 1, 2, 2}, {0, 0, 0, 0})}},
+      {"nan_behind_a_mask",
+       {{port("q", {1, 1, 2, 1}), port("k", {1, 1, 2, 1}), port("m", {2, 2})},
+        {floats("v", {1, 1, 2, 1}, {1, 2})},
+        {node("Cast", {"m"}, {"visible"}, {integer("to", 9)}),
+         node("Attention", {"q", "k", "v", "visible"}, {"y"}), node("Log", {"m"}, {"bias"}),
+         node("Attention", {"q", "k", "v", "bias"}, {"z"})},
+        {port("y"), port("z")}},
+       {floats("q", {1, 1, 2, 1}, {1, 1}), floats("k", {1, 1, 2, 1}, {1, NAN}),
+        floats("m", {2, 2}, {1, 0, 0, 0})},
+       {floats("y", {1, 1, 2, 1}, {NAN, 0}), floats("z", {1, 1, 2, 1}, {NAN, 0})},
+       23},
   };
 }
 
@@ -152,7 +163,7 @@ TEST_CASE("check passes graphs that trip fusing engines") {
   }
   const Ran ran = run_tool(arguments);
   CHECK(ran.status == 0);
-  CHECK_HAS(ran.output, "13 of 13 models agree");
+  CHECK_HAS(ran.output, "14 of 14 models agree");
 }
 
 TEST_CASE("options and numbers that the node tests leave out compile") {

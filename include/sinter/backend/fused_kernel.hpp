@@ -97,9 +97,8 @@ class FusedKernel {
  private:
   void add(NodeId id, Place place, bool written) {
     const Node& owner = node(place.buffer);
-    const bool constant = owner.constant && owner.kind != OpKind::marker;
     bindings_.push_back({place.buffer, std::exchange(place.layout.offset, 0), place.step});
-    if (constant) bindings_.back().packing = {owner.type.shape, row_major(owner.type.shape)};
+    if (owner.is_folded()) bindings_.back().packing = {owner.type.shape, row_major(owner.type.shape)};
     operands_.push_back({id, node(id).type, place.layout, written, node(id).constant && !written});
   }
 

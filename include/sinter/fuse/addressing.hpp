@@ -165,7 +165,7 @@ constexpr void natural_places(Nodes graph, const Membership* members, Place* pla
   for (NodeId id = 0, size = static_cast<int>(graph.size()); id < size; ++id) {
     const Node& node = nodes[id];
     const Shape& shape = node.type.shape;
-    if ((node.constant && node.kind != OpKind::marker) || places[id].buffer != no_node) continue;
+    if (node.is_folded() || places[id].buffer != no_node) continue;
     const NodeId leader = members[id].leader;
     const KernelKind kind = leader == no_node ? KernelKind::copy : members[leader].kind;
     if (detail::is_derived(node)) {
@@ -268,7 +268,7 @@ constexpr int settle_places(Nodes graph, const Membership* members, Place* place
   const auto group_under = [&](NodeId view) { return members[members[view].source].leader; };
   for (NodeId id = 0, size = static_cast<int>(graph.size()); id < size; ++id) {
     const Node& node = nodes[id];
-    if (node.constant && node.kind != OpKind::marker) continue;
+    if (node.is_folded()) continue;
     if (const NodeId leader = members[id].leader; leader != no_node) {
       if (members[leader].last != id || members[leader].is_prologue) continue;
       if (nodes[leader].type.shape.size() > 0) tasks[count++] = {leader};

@@ -57,6 +57,9 @@ struct Node {
   NodeId next_reader = no_node;
   NodeId listed_under = no_node;
 
+  /// Whether its elements lie among the constants. An output has a buffer of its own, even a constant one.
+  constexpr bool is_folded() const { return constant && kind != OpKind::marker; }
+
   template <class Op>
   constexpr bool is() const {
     return op->id == op_id<Op>;

@@ -10,12 +10,15 @@
 
 namespace sinter::detail {
 
-/// Puts `dilation - 1` zeros between the taps along an axis.
+/// Puts `spacing - 1` zeros after each element along an axis.
+constexpr Value space_out(Value x, int axis, Extent spacing) {
+  const Value spaced = pad(apply(ops::Unsqueeze{{axis + 1}}, x), axis + 1, 0, spacing - 1);
+  return reshape(spaced, x.shape().with(axis, times(x.shape()[axis], spacing)));
+}
+
 constexpr Value dilate(Value filter, int axis, Extent dilation) {
-  const Shape shape = filter.shape();
-  if (dilation == 1 || shape[axis] == 1) return filter;
-  const Value spaced = pad(apply(ops::Unsqueeze{{axis + 1}}, filter), axis + 1, 0, dilation - 1);
-  return slice(reshape(spaced, shape.with(axis, shape[axis] * dilation)), axis, 0, 1 - dilation);
+  if (dilation == 1 || filter.shape()[axis] == 1) return filter;
+  return slice(space_out(filter, axis, dilation), axis, 0, 1 - dilation);
 }
 
 /// Turns [groups, outputs, inputs, taps...] into [groups, phases · outputs, inputs, taps...], where `axis`
@@ -47,9 +50,8 @@ struct Phased {
   Extent skip = 0;    ///< Outputs that the convolution makes before the first wanted one.
   ops::Sweep sweep;
   Extent stride = 1;
-  Extent span = 1;           ///< Of the given filter.
-  Extent dilation = 1;       ///< Likewise.
-  bool keeps_zeros = false;  ///< Zeros stand in for the missing taps, so that all phases are alike.
+  Extent span = 1;      ///< Of the given filter.
+  Extent dilation = 1;  ///< Likewise.
 
   constexpr Phased() = default;
 
@@ -71,7 +73,7 @@ struct Phased {
   }
 
   constexpr PhaseTaps taps_of(Extent phase) const {
-    if (stride == 1 || keeps_zeros) return {0, taps, 1};
+    if (stride == 1) return {0, taps, 1};
     PhaseTaps found;
     for (Extent tap = 0; tap < taps; ++tap) {
       const Extent place = ((taps - 1 - tap) * stride) + phase - shift;

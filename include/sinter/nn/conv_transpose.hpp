@@ -50,11 +50,14 @@ struct TransposedConvolution {
     return "";
   }
 
-  constexpr sinter::detail::Phased phased(const Shape& filter, int axis) const {
+  /// `spaced` says that the input has been spaced out by the stride already, which leaves one phase.
+  constexpr sinter::detail::Phased phased(const Shape& filter, int axis, bool spaced = false) const {
     const Extent taps = filter[2 + axis];
     const Extent extra = window.output_pad[axis];
     const auto same_total = [&](const Sweep& sweep) { return sweep.span(taps) + extra - sweep.stride; };
-    return {sinter::detail::sweep_of(window, axis, same_total), taps, extra};
+    Sweep sweep = sinter::detail::sweep_of(window, axis, same_total);
+    if (spaced) sweep.after += std::exchange(sweep.stride, 1) - 1;
+    return {sweep, taps, extra};
   }
 
   constexpr Value with_bias(Value x, Value filter, Value bias) const {
@@ -67,11 +70,17 @@ struct TransposedConvolution {
     sinter::detail::Phased plans[max_spatial_axes];
     // A composition has room for only so many convolutions, and in 3-D each plane of a filter is one.
     constexpr Extent most_convolutions = 16;
-    Extent convolutions = axes == 3 ? phased(given, 0).taps : 1;
+    Extent planes = axes == 3 ? given[2] : 1;
+    Extent kinds = 1;
     for (int axis = axes - 1; axis >= 0; --axis) {
       plans[axis] = phased(given, axis);
-      plans[axis].keeps_zeros = convolutions * plans[axis].unlike_ranges() > most_convolutions;
-      convolutions *= plans[axis].unlike_ranges();
+      if (axis == 0) planes = 1;  // Its phases share the planes out.
+      if (const Extent more = plans[axis].unlike_ranges();
+          more > 1 && planes * kinds * more > most_convolutions) {
+        x = sinter::detail::space_out(x, 2 + axis, plans[axis].stride);
+        plans[axis] = phased(given, axis, true);
+      }
+      kinds *= plans[axis].unlike_ranges();
     }
 
     filter = reshape(filter, Shape{groups, given[0] / groups} + given.range(1, given.rank));

@@ -33,9 +33,10 @@ struct Blueprint {
   constexpr std::size_t ports() const { return inputs + outputs; }
 
   /// Inputs, then outputs.
-  constexpr const Node& port(std::size_t index) const {
-    return nodes[index < inputs ? index : nodes.size() - ports() + index];
+  constexpr NodeId port_id(std::size_t index) const {
+    return static_cast<NodeId>(index < inputs ? index : nodes.size() - ports() + index);
   }
+  constexpr const Node& port(std::size_t index) const { return node(port_id(index)); }
 
   /// The port whose buffer this is, or `ports()` if it is none's.
   constexpr std::size_t port_of(NodeId buffer) const {
@@ -115,7 +116,7 @@ struct Compiled<Source, Device, Indices<Is...>> {
     for (const Launch& launch : launches)
       for (const Binding& binding : launch.bindings) {
         const Node& node = Plan<Source>::nodes.data()[binding.buffer];
-        if (node.constant && node.kind != OpKind::marker && !node.is<ops::Weight>()) return true;
+        if (node.is_folded() && !node.is<ops::Weight>()) return true;
       }
     return false;
   }();

@@ -31,7 +31,7 @@ class DotWriter {
         .append(describe_memory(image_))
         .append("\";\n");
     for (std::size_t port = 0; port < model_.ports(); ++port) {
-      const auto id = static_cast<NodeId>(&model_.port(port) - model_.nodes.data());
+      const NodeId id = model_.port_id(port);
       begin_reader(format("p%d", id), nullptr);
       dot_.append(" [shape=ellipse, label=\"").append(dot_escaped(model_.port(port).name)).append("\"];\n");
       if (port >= model_.inputs) add_edges(id);

@@ -7,6 +7,8 @@
 
 namespace sinter::detail {
 
+inline bool is_state_buffer(const Node& owner) { return owner.is<ops::State>() || owner.is<ops::Next>(); }
+
 struct MemoryPlan {
   std::vector<Lifetime> buffers;  ///< For each node.
   Extent workspace_bytes = 0;
@@ -89,7 +91,7 @@ class Image : public MemoryPlan {
   /// A port's or a state's, which moves from run to run, or a provided one.
   bool is_external(NodeId buffer) const {
     const Node& owner = blueprint.node(buffer);
-    return blueprint.port_of(buffer) < blueprint.ports() || owner.is<ops::State>() || owner.is<ops::Next>() ||
+    return blueprint.port_of(buffer) < blueprint.ports() || is_state_buffer(owner) ||
            (!provided_.empty() && provided_[static_cast<std::size_t>(buffer)] != 0);
   }
 

@@ -170,7 +170,7 @@ class Machine {
     Extent staged = 0;
     for (std::size_t index = 0; index < ports_.size(); ++index) {
       const Node& node = blueprint().port(index);
-      ports_[index] = {&base(static_cast<NodeId>(&node - blueprint().nodes.data())), 0, staged};
+      ports_[index] = {&base(blueprint().port_id(index)), 0, staged};
       shapes.follow(ports_[index].bytes, one(node.type.shape.size()), size_of(node.type.element));
       staged += round_up(shapes.most(node.type.shape.size()) * size_of(node.type.element), cache_line);
     }

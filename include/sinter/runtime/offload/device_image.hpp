@@ -111,8 +111,7 @@ class Deployment {
     kernel.can_fault = fused.can_fault();
     for (const Binding& binding : kernel.bindings) {
       const Node& owner = host_share.node(binding.buffer);
-      kernel.packed_at.push_back(owner.constant && owner.kind != OpKind::marker ? packed.reserve(binding)
-                                                                                : 0);
+      kernel.packed_at.push_back(owner.is_folded() ? packed.reserve(binding) : 0);
     }
     host_launches_[task] = {};
     uses_device = true;
@@ -160,7 +159,8 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
                                                                      const PartitionConfig& config) {
   // The user's own mistakes come first, and are never a reason to fall back.
   check_weights(model.cpu->nodes, weights);
-  std::vector<Stage> stages = stages_of(*model.cpu, model.plan);
+  const std::vector<Stage> unplaced = stages_of(*model.cpu, model.plan);
+  std::vector<Stage> stages = unplaced;
   Placer(model, config, device->name(), device->link()).assign(stages);
 
   std::shared_ptr<DeviceImage> on_cpu;
@@ -168,7 +168,7 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
     if (std::ranges::any_of(model.cpu->launches,
                             [](const Launch& launch) { return launch.function == nullptr; }))
       throw Error("sinter: a DeviceOnly model cannot fall back to the CPU");
-    std::vector<Stage> all = stages_of(*model.cpu, model.plan);
+    std::vector<Stage> all = unplaced;
     for (Stage& stage : all) stage.reason = "the device failed";
     if (!all.empty()) all.back().ends_piece = true;
     on_cpu = std::make_shared<DeviceImage>(model, device, std::move(all), weights);

@@ -125,9 +125,7 @@ class DeviceMachine : public Machine {
   }
 
  private:
-  NodeId id_of(std::size_t port) const {
-    return static_cast<NodeId>(&blueprint().port(port) - blueprint().nodes.data());
-  }
+  NodeId id_of(std::size_t port) const { return blueprint().port_id(port); }
   const DeviceWorkspace::Slot& slot(std::size_t port) const {
     return offloader_->workspace.slot(id_of(port));
   }

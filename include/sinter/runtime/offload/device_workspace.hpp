@@ -9,8 +9,6 @@
 
 namespace sinter::detail {
 
-inline bool is_state_buffer(const Node& owner) { return owner.is<ops::State>() || owner.is<ops::Next>(); }
-
 class DeviceWorkspace {
  public:
   /// One buffer. It has no address on a side that it never reaches.

@@ -3,6 +3,7 @@
 // Matrix products, attention and rotary embeddings.
 
 #include "import/ops/indexing.hpp"
+#include "import/ops/reductions.hpp"
 
 namespace sinter::tool::translators {
 
@@ -99,7 +100,16 @@ inline Results attention(const Call& node) {
   if (node.has("scale") && scale == 0)
     q = q * number(q, 0);  // To the library, a scale of 0 means the default.
   const float softcap = node.real("softcap", 0);
-  const Terms operands = present({q, k, v, attention_mask(node, q.extent(2), k.extent(2))});
+  // ONNX adds even a bool mask, so a NaN score shows through it, except where a query has no key at all.
+  Term bias = attention_mask(node, q.extent(2), k.extent(2));
+  if (bias && bias.element() == Element::boolean) bias = where(bias, number(q, 0), number(q, -infinity));
+  const bool sees_first_key = !node.optional(3) && !node.optional(6) && !node.has("left_window_size");
+  const auto zero_if_barred = [&](Term y) {
+    if (!bias || sees_first_key) return y;
+    const Term highest = bias.rank() == 0 ? bias : reduce_over<ops::ReduceMax>(bias, {-1});
+    return where(infix(ops::Equal{}, "==", highest, number(q, -infinity)), number(q, 0), y);
+  };
+  const Terms operands = present({q, k, v, bias});
   const auto up_to = [&](Extent stage) {
     const std::vector<std::string> stages{"output", "scores", "capped", "masked", "probabilities"};
     Options options("Attending");
@@ -108,9 +118,10 @@ inline Results attention(const Call& node) {
     return emit(ops::GroupedAttention{{scale, softcap, static_cast<AttentionStage>(stage)}},
                 function("grouped_attention", options.spelled()), operands);
   };
-  const Term y = up_to(0);
+  const Term y = zero_if_barred(up_to(0));
+  const Extent mode = node.integer("qk_matmul_output_mode", 0);
   return Terms{node[0].rank() == 3 ? merge_heads(y) : y, k, v,
-               up_to(1 + node.integer("qk_matmul_output_mode", 0))};
+               mode == 3 ? zero_if_barred(up_to(4)) : up_to(1 + mode)};
 }
 
 inline Results rotary_embedding(const Call& node) {
