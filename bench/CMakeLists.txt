@@ -4,7 +4,6 @@ sinter_require(Eigen3 libeigen3-dev)
 sinter_add_program(sinter-bench main.cpp machine.cpp row_workloads.cpp dense_workloads.cpp eigen_rows.cpp
                    eigen_dense.cpp)
 target_link_libraries(sinter-bench PRIVATE benchmark::benchmark Eigen3::Eigen)
-target_compile_options(sinter-bench PRIVATE ${SINTER_EIGEN_FLAGS})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "SINTER_BENCH_BUILD=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} $<CONFIG>, Eigen ${Eigen3_VERSION}\"")
 

@@ -19,6 +19,16 @@ endfunction()
 add_library(sinter_warnings INTERFACE)
 target_compile_options(sinter_warnings INTERFACE -Wall -Wextra -Wpedantic -Wshadow)
 
+# GCC 12.2 warns inside its own AVX-512 intrinsics, in Eigen and wherever a precompiled header has lost our pragmas.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  target_compile_options(sinter_warnings INTERFACE -Wno-init-self)
+endif()
+
+# Without this, GCC spends a tenth of its time collecting garbage.
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(--param=ggc-min-heapsize=800000)
+endif()
+
 if(CMAKE_CROSSCOMPILING)
   set(SINTER_NATIVE_FLAGS "")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
@@ -26,9 +36,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   set(SINTER_NATIVE_FLAGS -march=native)
 endif()
-
-# GCC 12 warns inside its own AVX-512 intrinsics wherever Eigen's arithmetic inlines them.
-set(SINTER_EIGEN_FLAGS "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 # An executable that uses the library on this machine's instruction set.
 function(sinter_add_program name)

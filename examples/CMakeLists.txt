@@ -3,7 +3,6 @@ sinter_require(nlohmann_json nlohmann-json3-dev)
 
 sinter_add_program(digits digits/main.cpp)
 target_link_libraries(digits PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
-target_compile_options(digits PRIVATE ${SINTER_EIGEN_FLAGS})
 
 sinter_add_program(go1_policy go1_policy/main.cpp)
 target_link_libraries(go1_policy PRIVATE nlohmann_json::nlohmann_json)
@@ -14,7 +13,7 @@ sinter_add_program(decoder decoder/main.cpp)
 find_package(Threads REQUIRED)
 sinter_add_program(coprocessor coprocessor/main.cpp)
 target_link_libraries(coprocessor PRIVATE Eigen3::Eigen Threads::Threads)
-target_compile_options(coprocessor PRIVATE -O1 ${SINTER_EIGEN_FLAGS})
+target_compile_options(coprocessor PRIVATE -O1)
 
 if(NOT SINTER_BUILD_TESTS)
   return()

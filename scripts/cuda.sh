@@ -12,11 +12,12 @@ if ! nvidia-smi --query-gpu=name,driver_version --format=csv,noheader; then
   exit 1
 fi
 
-install_packages "${library_packages[@]}" libbenchmark-dev libprotozero-dev libcli11-dev
+install_packages "${library_packages[@]}" doctest-dev libbenchmark-dev libprotozero-dev libcli11-dev libonnx-testdata qemu-user
 build=$PWD/build/cuda
-cmake --preset bench -B "$build" -DSINTER_BUILD_TOOL=ON --log-level=WARNING >/dev/null
-cmake --build "$build" --target sinter-cli sinter-bench-cuda >&2
+cmake --preset default -B "$build" --log-level=WARNING >/dev/null
+cmake --build "$build" --target sinter-cli nvidia_test sinter-bench-cuda >&2
 
+"$build/bin/nvidia_test"
 "$build/bin/sinter-bench-cuda"
 for model in "${models[@]}"; do "$build/bin/sinter" check "$model" --device cuda; done
 

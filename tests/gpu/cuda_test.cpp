@@ -1,7 +1,6 @@
 // The CUDA policy on the mock libraries.
 
-#include "gpu/common.hpp"
-#include "gpu/counting.hpp"
+#include "gpu/cuda_common.hpp"
 #include "gpu/mock/device.hpp"
 
 namespace gpu_test {
@@ -128,6 +127,14 @@ TEST_CASE_FIXTURE(Counter, "CUDA: launches that failed are not made later") {
   step(queue, 2);
   CHECK(first() == 2);
 }
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: small copies keep their order, and are replayed") {
+  const int replays = state.replays;
+  check_small_copies(device);
+  CHECK(state.replays > replays);
+}
+
+TEST_CASE_FIXTURE(Tidy, "CUDA: a caller's buffer must be the device's") { check_callers_buffers(device); }
 
 TEST_CASE_FIXTURE(Tidy, "CUDA: devices and contexts") {
   CHECK(device.open() == "Mock A (sm_90, 132 multiprocessors, 1024 MiB)");

@@ -58,6 +58,23 @@ TEST_CASE("OpenCL conforms") { check_conformance(sn::OpenCl({.cache = ""})); }
 
 TEST_CASE("CUDA conforms, on the mock libraries") { check_conformance(mock::device()); }
 
+TEST_CASE("one launch takes all the steps of a small scan, and a larger one has a launch for each") {
+  constexpr auto x = sn::input<"x", float, sn::dim<"steps">, sn::dim<"batch">, 3>;
+  using Model = decltype(sn::model(sn::inputs(x), sn::output<"y">(sn::lstm<"lstm", 24>(x).sequence)));
+  const sn::Weights weights = sn::random_weights(Model::source_graph(), 1);
+  const auto program = sn::load<sn::DeviceOnly<Model>>(weights, mock::device());
+  const auto launches = [&](sn::Extent steps, sn::Extent batch) {
+    auto session = program.session({{"steps", steps}, {"batch", batch}});
+    const std::vector inputs{sn::random_tensor({sn::Element::f32, {steps, batch, 3}}, 1)};
+    const int before = mock::state().launches;
+    CHECK(sn::compare(sn::run_tensors(session, inputs)[0], sn::reference_run<Model>(weights, inputs)[0])
+              .message == "ok");
+    return mock::state().launches - before;
+  };
+  CHECK(launches(30, 1) == launches(10, 1));
+  CHECK(launches(30, 3) == launches(10, 3) + 20);
+}
+
 TEST_CASE("a user's op runs on the GPU, unless the user's trait says otherwise") {
   constexpr auto x = sn::input<"x", float, 4, 24>;
   constexpr auto y =

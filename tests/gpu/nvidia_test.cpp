@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "gpu/common.hpp"
-#include "gpu/counting.hpp"
+#include "gpu/cuda_common.hpp"
 
 namespace gpu_test {
 namespace {
@@ -58,6 +57,10 @@ TEST_CASE(
   driver.destroy_instance(instance);
   driver.destroy_graph(graph);
 }
+
+TEST_CASE_FIXTURE(Real, "small copies keep their order") { check_small_copies(device); }
+
+TEST_CASE_FIXTURE(Real, "a caller's buffer must be the device's") { check_callers_buffers(device); }
 
 TEST_CASE_FIXTURE(Real, "a result of more than 2^31 elements is written to its end") {
   constexpr sn::Extent side = 46344;

@@ -60,7 +60,7 @@ TEST_CASE("a config's keys are read, whatever the line ends, and survive being w
 
 TEST_CASE("O7: a bad config's error names the line and the key") {
   const std::pair<std::string, const char*> cases[] = {
-      {"", "line 1: not valid JSON: unexpected end of input"},
+      {"", "line 1: the file is empty"},
       {"[]", "line 1: a config must be a JSON object"},
       {"{\n\"pins\": {}\n\"link\": {}}", R"(line 3: not valid JSON after the key "pins": unexpected string)"},
       {"{\"everything\": true,\n}", "line 2: not valid JSON"},

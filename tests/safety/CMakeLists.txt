@@ -1,4 +1,5 @@
 sinter_add_test(safety SOURCES threads_test.cpp stack_test.cpp)
+sinter_precompile(safety_test)
 
 # scripts/sanitize.sh compiles this itself. The target only tells clang-tidy how.
 add_library(sanitizer_allocations OBJECT EXCLUDE_FROM_ALL sanitizer_allocations.cpp)

@@ -13,6 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tool_test ${sources})
 target_link_libraries(tool_test PRIVATE sinter_test_main sinter_tool)
 target_compile_options(tool_test PRIVATE -O0)
+target_precompile_headers(tool_test PRIVATE support.hpp)
 target_compile_definitions(tool_test PRIVATE SINTER_TOOL="$<TARGET_FILE:sinter-cli>"
                                              SINTER_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(tool_test sinter-cli)
@@ -25,15 +26,24 @@ function(add_tool_test name)
   set_tests_properties(tool.${name} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
 
+# For long tests of the importer or a device. They start first.
+function(check_unoptimised name)
+  set_property(TEST tool.${name} APPEND PROPERTY ENVIRONMENT CXXFLAGS=-O0)
+  set_tests_properties(tool.${name} PROPERTIES COST 200)
+endfunction()
+
 add_tool_test(import tool_test --source-file-exclude=*compiled_test.cpp,*node_test.cpp
                                --test-suite-exclude=compiled_dynamic,opencl*)
 add_tool_test(dynamic tool_test --test-suite=compiled_dynamic)
 add_tool_test(compiled tool_test --source-file=*compiled_test.cpp)
 add_tool_test(onnx_nodes tool_test --source-file=*node_test.cpp)
+check_unoptimised(onnx_nodes)
 if(TARGET sinter::opencl)
   add_tool_test(opencl tool_test --test-suite=opencl)
+  check_unoptimised(opencl)
   if(SINTER_SHARED_DIR)
     add_tool_test(shared.opencl tool_test --test-suite=opencl_shared)
+    check_unoptimised(shared.opencl)
   endif()
 endif()
 
@@ -82,7 +92,7 @@ add_custom_command(OUTPUT layer.onnx retrained.onnx summing.onnx
                    DEPENDS write_model)
 add_custom_target(written_models DEPENDS layer.onnx retrained.onnx summing.onnx)
 
-sinter_add_test(add_model SOURCES add_model/add_model_test.cpp)
+sinter_add_test(add_model SOURCES add_model/add_model_test.cpp OPTIONS -O0)
 sinter_add_model(add_model_test FILE ${CMAKE_CURRENT_BINARY_DIR}/layer.onnx SHAPE x=1x2)
 sinter_add_model(add_model_test FILE ${CMAKE_CURRENT_BINARY_DIR}/layer.onnx NAME embedded EMBED SHAPE x=1x2 WEIGHT scale)
 sinter_add_model(add_model_test FILE ${CMAKE_CURRENT_BINARY_DIR}/summing.onnx EMBED STATE total=next)

@@ -32,4 +32,5 @@ set_target_properties(sinter-cli PROPERTIES OUTPUT_NAME sinter)
 # The tool's time goes to the compiler that it runs, so it is built for a quick build.
 target_compile_options(sinter_tool PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_compile_options(sinter-cli PRIVATE -O0)
-set_source_files_properties(import/operators.cpp PROPERTIES COMPILE_OPTIONS -Og)
+target_precompile_headers(sinter_tool PRIVATE <algorithm> <cmath> <iostream> <set> host/text.hpp import/term.hpp)
+set_source_files_properties(import/operators.cpp PROPERTIES COMPILE_OPTIONS -Og SKIP_PRECOMPILE_HEADERS ON)

@@ -17,6 +17,7 @@ struct KernelOperand {
   Layout layout;  ///< Strides in elements, 0 along a broadcast axis. The offset is part of the address.
   bool written = false;
   bool constant = false;  ///< Weights, or computed from them: uploaded once.
+  Extent step = 0;        ///< Elements by which its address moves with each step of a scan.
 };
 
 class FusedKernel {
@@ -99,7 +100,8 @@ class FusedKernel {
     const Node& owner = node(place.buffer);
     bindings_.push_back({place.buffer, std::exchange(place.layout.offset, 0), place.step});
     if (owner.is_folded()) bindings_.back().packing = {owner.type.shape, row_major(owner.type.shape)};
-    operands_.push_back({id, node(id).type, place.layout, written, node(id).constant && !written});
+    operands_.push_back(
+        {id, node(id).type, place.layout, written, node(id).constant && !written, place.step});
   }
 
   /// A constant is stored without the broadcasts that would only repeat its elements.

@@ -38,6 +38,8 @@ struct DeviceCall {
   DeviceAddress scratch;
   DeviceAddress fault;  ///< An int32.
   std::int32_t fault_code = 0;
+  /// Of a scan. More than one only where `Prepared::most_steps` allows; the addresses are the first step's.
+  Extent steps = 1;
 };
 
 /// Does its work in the order given, now or at any time before `wait` returns. One thread uses it at a time.
@@ -68,6 +70,7 @@ concept PreparesWithOps = requires(Device device, FusedKernel& kernel) { device.
 ///   `DeviceMemory allocate_host(n)`  host memory that the device copies quickly; `get()` points at it
 ///   `void vet(x)`                    throws if a `CallersBuffer`, or a caller's `Queue`, will not do
 ///   `static constexpr Link link`     default costs of launches and transfers
+///   `Extent Prepared::most_steps(parameters)`  how many steps a launch of a scan's only kernel can take
 template <class Device>
 concept DevicePolicy =
     std::movable<Device> && DeviceQueue<typename Device::Queue, typename Device::Prepared> &&

@@ -46,6 +46,8 @@ class JsonTreeReader final : public nlohmann::json::json_sax_t {
     JsonTreeReader reader(text);
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
       throw Error("line 1: the file is in UTF-16; save it as UTF-8");
+    if (text.find_first_not_of("\xEF\xBB\xBF \t\r\n") == std::string_view::npos)
+      throw Error("line 1: the file is empty");
     if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)  // It would end the parse.
       JsonNode{.line = reader.line_at(zero)}.refuse("not valid JSON: it holds a zero byte");
     nlohmann::json::sax_parse(reader.stream_, &reader);

@@ -172,9 +172,8 @@ class Tape {
     const Range b = ranges_[step->b];
     switch (step->kind) {
       case product: {
-        const auto [low, high] =
-            std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
-        return {low, high};
+        const auto corners = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
+        return {std::min(corners), std::max(corners)};
       }
       case Kind::sum: return {a.low + b.low, a.high + b.high};
       case Kind::floor_divide:

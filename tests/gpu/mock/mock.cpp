@@ -43,6 +43,8 @@ constexpr int capture_unsupported = 900;
 mock::State state;
 CUctx_st primaries[] = {{0}, {1}};
 thread_local std::vector<Context> current;
+std::mutex allocating;
+std::map<Pointer, Size, std::greater<>> allocations;
 
 int run(const Graph& graph) {
   static std::mutex one_at_a_time;
@@ -171,9 +173,22 @@ int cuMemAllocHost_v2(void** memory, Size bytes) {
   if (current.empty() || bytes == 0) return invalid_context;
   if (bytes > Size{1} << 30U) return constant::out_of_memory;
   ++state.objects;
-  return ::posix_memalign(memory, 256, bytes);
+  const int status = ::posix_memalign(memory, 256, bytes);
+  const std::scoped_lock lock(allocating);
+  allocations[reinterpret_cast<Pointer>(*memory)] = bytes;
+  return status;
+}
+int cuPointerGetAttribute(void* value, int attribute, Pointer pointer) {
+  if (current.empty()) return invalid_context;
+  const std::scoped_lock lock(allocating);
+  const auto below = allocations.lower_bound(pointer);
+  const bool is_known = below != allocations.end() && pointer < below->first + below->second;
+  return is_known && attribute == constant::device_pointer ? give(static_cast<Pointer*>(value), pointer)
+                                                           : invalid_value;
 }
 int cuMemFreeHost(void* memory) {
+  const std::scoped_lock lock(allocating);
+  allocations.erase(reinterpret_cast<Pointer>(memory));
   std::free(memory);
   return destroy<int>(nullptr);
 }

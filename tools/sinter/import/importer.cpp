@@ -9,6 +9,7 @@
 #include "import/sizes.hpp"
 #include "import/spelling.hpp"
 #include "import/states.hpp"
+#include "import/stored_tensors.hpp"
 #include "import/structure.hpp"
 
 namespace sinter::tool {
@@ -26,26 +27,6 @@ struct Scope {
   std::map<std::string, Term> values{};
   std::map<std::string, const onnx::StoredTensor*> initializers{};
 };
-
-template <class T>
-onnx::StoredTensor list_tensor(const std::vector<T>& values, onnx::DataType type, bool is_scalar) {
-  onnx::StoredTensor tensor;
-  tensor.data_type = type;
-  if (!is_scalar) tensor.dims = {std::ssize(values)};
-  const auto* first = reinterpret_cast<const char*>(values.data());
-  tensor.bytes = std::make_shared<const std::string>(first, first + (values.size() * sizeof(T)));
-  return tensor;
-}
-
-onnx::StoredTensor tensor_of_constant(const onnx::Node& node) {
-  require(node.attributes.size() == 1 && node.outputs.size() == 1, "expected one attribute and one output");
-  const onnx::Attribute& value = node.attributes[0];
-  if (value.tensor) return *value.tensor;
-  const bool is_scalar = !value.name.ends_with('s');
-  return value.name.starts_with("value_float")
-             ? list_tensor(value.reals, onnx::DataType::float32, is_scalar)
-             : list_tensor(value.integers, onnx::DataType::int64, is_scalar);
-}
 
 /// The node with references to its function's attributes replaced by their values.
 onnx::Node with_attributes_of(const onnx::Node* call, const onnx::Node& node, Budget& budget) {
@@ -68,13 +49,10 @@ FunctionKey key_of(const onnx::Node& node) { return {node.op_type, node.domain, 
 class Importer {
  public:
   Importer(const onnx::Model& model, const Pins& pins, const Budget& budget)
-      : model_(&model), pins_(&pins), loader_(model.folder) {
+      : model_(&model), pins_(&pins), stored_(model, pins) {
     terms().budget = budget;
     for (const onnx::Function& function : model.functions)
       functions_.emplace(key_of(function.signature), &function);
-    add_readers(model.graph.nodes, readers_);
-    for (const onnx::Function& function : model.functions) add_readers(function.nodes, readers_);
-    for (const onnx::ValueInfo& output : model.graph.outputs) readers_[output.name].insert("output");
   }
 
   Translation run() && {
@@ -89,7 +67,7 @@ class Importer {
     const Terms outputs = run_graph(graph, scope);
     for (std::size_t i = 0; i < outputs.size(); ++i) add_output(graph.outputs[i], outputs[i]);
     for (const std::string& name : pins_->weights)
-      if (!loaded_.contains(name) && std::ranges::find(outputs, Term()) == outputs.end())
+      if (!stored_.has_loaded(name) && std::ranges::find(outputs, Term()) == outputs.end())
         problems_.add("the model uses no stored tensor of this name", "--weight " + printable(name));
     problems_.raise();
     pair_states(*pins_, result_);
@@ -194,31 +172,8 @@ class Importer {
     return term;
   }
 
-  bool read_only_by(const std::string& name, const std::set<std::string>& ops) {
-    return std::ranges::includes(ops, readers_[name]);
-  }
-
-  /// Floats are weights, but for single numbers that training is unlikely to have touched.
-  bool is_learned(const std::string& name, const TensorType& type) {
-    if (pins_->weights.contains(name)) return true;
-    if (type.element != Element::f32) return false;
-    if (type.shape.size() != 1 || names_a_parameter(name)) return true;
-    return type.shape.rank > 0 &&
-           !read_only_by(name, {"Clip", "Div", "Expand", "Mul", "Pad", "Pow", "Sqrt", "Where"});
-  }
-
   Term stored(const onnx::StoredTensor& tensor, const std::string& name) {
-    // Widening is sound only where no arithmetic is done in the stored type.
-    require(onnx::element_for(tensor.data_type) || read_only_by(name, {"Cast"}) || tracer_ != nullptr,
-            "unsupported type " + name_of(tensor.data_type) + " (supported: float32, int32, int64, bool)");
-    const Array& array = loader_.load(tensor);
-    const bool is_quantized = !onnx::element_for(tensor.data_type) && array.type.shape.size() > 1;
-    const Term term = terms().stored(
-        array, is_quantized || is_learned(name, array.type) ? Origin::weights : Origin::architecture);
-    term->name = name;
-    term->variable = plain_name(name);
-    loaded_.insert(name);
-    return term;
+    return stored_.load(tensor, name, terms(), tracer_ != nullptr);
   }
 
   const onnx::Function* function_for(const onnx::Node& node) const {
@@ -354,15 +309,13 @@ class Importer {
 
   const onnx::Model* model_;
   const Pins* pins_;
-  onnx::TensorLoader loader_;
+  StoredTensors stored_;
   std::map<FunctionKey, const onnx::Function*> functions_;
   const Tracer* tracer_ = nullptr;
-  Readers readers_;
   Problems problems_;
   Translation result_;
   std::map<const onnx::StoredTensor*, Term> initializer_terms_;
   std::set<const onnx::Function*> surveyed_;
-  std::set<std::string> loaded_;
 };
 
 }  // namespace

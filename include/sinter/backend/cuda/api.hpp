@@ -32,6 +32,7 @@ using Size = std::size_t;
   X(processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)           \
   X(major_capability, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(minor_capability, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(device_pointer, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)             \
   X(non_blocking, CU_STREAM_NON_BLOCKING, 1)                            \
   X(not_capturing, CU_STREAM_CAPTURE_STATUS_NONE, 0)                    \
   X(relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                 \
@@ -83,6 +84,7 @@ struct Heuristic {
   X(release, cuMemFree_v2, (Pointer)) \
   X(allocate_host, cuMemAllocHost_v2, (void**, Size)) \
   X(release_host, cuMemFreeHost, (void*)) \
+  X(pointer_attribute, cuPointerGetAttribute, (void*, int, Pointer)) \
   X(upload, cuMemcpyHtoDAsync_v2, (Pointer, const void*, Size, Stream)) \
   X(download, cuMemcpyDtoHAsync_v2, (void*, Pointer, Size, Stream)) \
   X(copy, cuMemcpyDtoDAsync_v2, (Pointer, Pointer, Size, Stream)) \

@@ -66,7 +66,7 @@ class Cuda {
     const cuda::Entered entered(site);
     cuda::Stream stream = nullptr;
     site->check(site->create_stream(&stream, cuda::constant::non_blocking), "create a stream");
-    return {site, site.own(stream, site->destroy_stream), opened().library, opened().multiplier};
+    return queue_on(site, site.own(stream, site->destroy_stream));
   }
 
   /// On the caller's CUstream or cudaStream_t, which must outlive the queue. Null is the default stream.
@@ -75,8 +75,7 @@ class Cuda {
     const cuda::Entered entered(site);
     cuda::Context owner = nullptr;
     site->check(site->stream_context(own, &owner), "use the stream");
-    Queue made({site.driver, owner}, {own, [](cuda::Stream /*not_ours*/) {}}, opened().library,
-               opened().multiplier);
+    Queue made = queue_on({site.driver, owner}, {own, [](cuda::Stream /*not_ours*/) {}});
     vet(made);
     return made;
   }
@@ -84,6 +83,17 @@ class Cuda {
   void vet(const Queue& given) {
     if (given.context() != context())
       throw Error("sinter: the CUDA stream belongs to another context; construct sinter::Cuda from that");
+  }
+
+  /// A kernel that strays outside the device's memory spoils the context for the whole process.
+  void vet(const CallersBuffer& given) {
+    const cuda::Site site = opened().site;
+    const cuda::Entered entered(site);
+    const cuda::Pointer first = cuda::pointer_to(given.address);
+    if (site.reachable(first) == 0)
+      throw Error("sinter: a buffer that is said to be on the device is not CUDA's memory");
+    if (site.reachable(first + static_cast<cuda::Pointer>(given.bytes) - 1) == 0)
+      throw Error("sinter: a buffer on the device runs past the end of CUDA's memory");
   }
 
   template <class... Ops>
@@ -98,8 +108,13 @@ class Cuda {
     cuda::Site site;
     cuda::Properties properties;
     std::shared_ptr<gpu::Library> library;
+    gpu::Library::Entry* transfer;
     std::shared_ptr<cuda::Multiplier> multiplier;
   };
+
+  Queue queue_on(cuda::Site site, std::shared_ptr<CUstream_st> stream) {
+    return {site, std::move(stream), opened().library, opened().transfer, opened().multiplier};
+  }
 
   SINTER_COLD Prepared prepare_with(FusedKernel& kernel, gpu::Spellings spellings) {
     const gpu::Limits limits = options_.limits ? options_.limits->checked() : opened().properties.limits;
@@ -144,7 +159,8 @@ class Cuda {
     const auto multiplier = gpu::shared_for<cuda::Multiplier>(
         std::pair(site.context, paths_.cublas_lt), lasts,
         [&] { return std::make_shared<cuda::Multiplier>(site, paths_.cublas_lt); });
-    opened_ = std::make_shared<const Opened>(Opened{site, properties, library, multiplier});
+    opened_ = std::make_shared<const Opened>(
+        Opened{site, properties, library, library->add(cuda::Transfers::step()), multiplier});
   }
 
   Options options_;

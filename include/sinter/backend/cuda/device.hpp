@@ -21,6 +21,12 @@ struct Site {
 
   const Driver* operator->() const { return driver; }
 
+  /// How kernels name an address, or 0 if they cannot reach it. The context must be current.
+  Pointer reachable(Pointer address) const {
+    Pointer found = 0;
+    return driver->pointer_attribute(&found, constant::device_pointer, address) == 0 ? found : 0;
+  }
+
   /// Frees a handle with the context current. If the context has gone, so has the handle.
   template <class T>
   void dispose(int (*destroy)(T), T handle) const noexcept {

@@ -4,18 +4,20 @@
 
 #include <sinter/backend/cuda/products.hpp>
 #include <sinter/backend/cuda/replays.hpp>
+#include <sinter/backend/cuda/transfers.hpp>
 
 namespace sinter::cuda {
 
-/// A stream. Launches are collected until a copy, `submit` or `wait`, and then go as one CUDA graph if the
-/// same ones have come before. Copies stay outside graphs, which therefore refer to no memory that could be
-/// freed under them.
+/// A stream. Launches and small copies are collected until a large copy, `submit` or `wait`, and then go as
+/// one CUDA graph if the same ones have come before. A graph is replayed only when all its addresses have
+/// just been given again, so it never uses memory that has been freed.
 class Queue {
  public:
   Queue(Site site, std::shared_ptr<CUstream_st> stream, std::shared_ptr<gpu::Library> library,
-        std::shared_ptr<const Multiplier> multiplier)
+        gpu::Library::Entry* transfer, std::shared_ptr<const Multiplier> multiplier)
       : site_(site),
         library_(std::move(library)),
+        transfer_(transfer),
         stream_(std::move(stream)),
         plans_(std::move(multiplier)) {}
 
@@ -23,18 +25,22 @@ class Queue {
   Context context() const { return site_.context; }
 
   void upload(DeviceAddress to, const void* from, Extent bytes) {
-    transfer(site_->upload, pointer_to(to), from, bytes, "copy to the device");
+    if (!collect(pointer_to(to), pinned(from, bytes), bytes))
+      transfer(site_->upload, pointer_to(to), from, bytes, "copy to the device");
   }
   void download(void* to, DeviceAddress from, Extent bytes) {
-    transfer(site_->download, to, pointer_to(from), bytes, "copy from the device");
+    if (!collect(pinned(to, bytes), pointer_to(from), bytes))
+      transfer(site_->download, to, pointer_to(from), bytes, "copy from the device");
   }
   void copy(DeviceAddress to, DeviceAddress from, Extent bytes) {
-    transfer(site_->copy, pointer_to(to), pointer_to(from), bytes, "copy on the device");
+    if (!collect(pointer_to(to), pointer_to(from), bytes))
+      transfer(site_->copy, pointer_to(to), pointer_to(from), bytes, "copy on the device");
   }
 
   void launch(const gpu::Prepared& prepared, const DeviceCall& call) {
+    record_transfers();
     const gpu::Program& program = prepared.program();
-    const bool by_library = program.plain && record_products(*program.plain, call);
+    const bool by_library = program.plain && call.steps == 1 && record_products(*program.plain, call);
     const auto aligned = [](DeviceAddress address) { return pointer_to(address) % 16 == 0; };
     prepared.for_each_launch(call, by_library ? program.own_steps() : 0,
                              by_library ? program.steps.size() : program.own_steps(), aligned,
@@ -45,7 +51,7 @@ class Queue {
   }
 
   void submit() {
-    if (commands_ == 0) return;
+    if (commands_ == 0 && transfers_.groups() == 0) return;
     const Entered entered(site_);
     flush();
   }
@@ -68,16 +74,44 @@ class Queue {
   // A launch is its function, groups, threads, number of arguments, and those. A product is 0 and a
   // ProductCall.
 
-  void record(const gpu::Step& step, void* function, const DeviceCall& call, const gpu::Grid& grid) {
-    enforce_limit(grid.groups <= std::numeric_limits<std::int32_t>::max(),
+  void record_launch(void* function, Extent groups, int threads, std::size_t arguments) {
+    enforce_limit(groups <= std::numeric_limits<std::int32_t>::max(),
                   "sinter: a kernel needs more blocks than CUDA allows");
     recording_.insert(recording_.end(),
-                      {reinterpret_cast<std::uintptr_t>(function), static_cast<std::uint64_t>(grid.groups),
-                       static_cast<std::uint64_t>(step.threads), step.arguments.size()});
+                      {reinterpret_cast<std::uintptr_t>(function), static_cast<std::uint64_t>(groups),
+                       static_cast<std::uint64_t>(threads), arguments});
+    ++commands_;
+  }
+
+  void record(const gpu::Step& step, void* function, const DeviceCall& call, const gpu::Grid& grid) {
+    record_launch(function, grid.groups, step.threads, step.arguments.size());
     for (const gpu::Argument& argument : step.arguments)
       recording_.push_back(argument.is_buffer() ? pointer_to(argument.address(call))
                                                 : static_cast<std::uint64_t>(argument.number(call, grid)));
-    ++commands_;
+  }
+
+  /// Host memory as a kernel reaches it, or 0 if the copy is the driver's to make.
+  Pointer pinned(const void* memory, Extent bytes) const {
+    if (bytes > Transfers::most_bytes) return 0;
+    const Entered entered(site_);
+    return site_.reachable(reinterpret_cast<std::uintptr_t>(memory));
+  }
+
+  bool collect(Pointer to, Pointer from, Extent bytes) {
+    if (bytes == 0) return true;
+    if (to == 0 || from == 0 || bytes > Transfers::most_bytes) return false;
+    if (transfers_.add(to, from, bytes)) return true;
+    record_transfers();
+    return transfers_.add(to, from, bytes);
+  }
+
+  void record_transfers() {
+    if (transfers_.groups() == 0) return;
+    const Transfers collected = std::exchange(transfers_, {});
+    const auto arguments = collected.arguments();
+    record_launch(library_->function(*transfer_, {}), collected.groups(), Transfers::threads,
+                  arguments.size());
+    recording_.insert(recording_.end(), arguments.begin(), arguments.end());
   }
 
   /// Records all the products of a kernel, or none.
@@ -105,7 +139,6 @@ class Queue {
 
   template <class To, class From>
   void transfer(int (*start)(To, From, Size, Stream), To to, From from, Extent bytes, const char* doing) {
-    if (bytes == 0) return;
     const Entered entered(site_);
     flush();
     site_->check(start(to, from, static_cast<Size>(bytes), get()), doing);
@@ -119,6 +152,7 @@ class Queue {
 
   /// The collected launches are gone afterwards, even if it throws.
   void flush() {
+    record_transfers();
     const int commands = std::exchange(commands_, 0);
     issuing_.clear();
     issuing_.swap(recording_);
@@ -170,9 +204,11 @@ class Queue {
 
   Site site_;
   std::shared_ptr<gpu::Library> library_;  // Keeps the graphs' functions loaded.
+  gpu::Library::Entry* transfer_;
   std::shared_ptr<CUstream_st> stream_;
   ProductPlans plans_;
   Replays replays_;
+  Transfers transfers_;  // They come after all that is recorded.
   Recording recording_, issuing_;
   int commands_ = 0;
   std::vector<void*> arguments_;

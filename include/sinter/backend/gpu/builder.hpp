@@ -185,12 +185,17 @@ class Builder {
   /// Ends the function, and starts the next.
   SINTER_COLD void finish(const char* name, int threads, GridRule grid) {
     enforce_limit(local_bytes_ <= limits.local_bytes, "sinter: the device has too little local memory");
+    if (program.loops) loop_over_steps();
     std::string list;
     std::string binds;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       const Argument& each = arguments_[i];
       const std::string type = type_of(each);
-      list += fill(each.is_buffer() ? "$0BUFFER($1, a$2)" : "$0$1 a$2", {i == 0 ? "" : ", ", type, i});
+      // A step reads through one operand what the step before wrote through another.
+      const bool aliases =
+          program.loops && each.kind == Argument::Kind::operand && !operand(each.index).constant;
+      list += fill(each.is_buffer() ? "$0BUFFER($1, $3, a$2)" : "$0$1 a$2",
+                   {i == 0 ? "" : ", ", type, i, aliases ? "" : "RESTRICT"});
       if (each.is_buffer()) binds += fill("  BIND($0, a$1);\n", {type, i});
     }
     program.steps.push_back({name,
@@ -211,6 +216,15 @@ class Builder {
 
   bool is_pointwise(NodeId id) const {
     return node(id).kind == OpKind::elementwise || node(id).kind == OpKind::reduce;
+  }
+
+  SINTER_COLD void loop_over_steps() {
+    code.insert(0,
+                fill("for (int step = 0; step < (int)$0; ++step) {\n", {argument({Argument::Kind::steps})}));
+    for (const Argument& each : std::vector(arguments_))
+      if (each.kind == Argument::Kind::operand && operand(each.index).step != 0)
+        code.add("$0 += $1;", {pointer(each.index), wide_number(operand(each.index).step)});
+    code.add("GLOBAL_BARRIER;\n}");
   }
 
   SINTER_COLD std::string argument(Argument wanted) {

@@ -125,13 +125,23 @@ SINTER_COLD inline void emit_dots(Builder& b, Product& product, bool narrow, Ext
   const int deep_width =
       deep ? std::min(product.left_reading(true).width, product.right_reading(true).width) : 1;
   const bool room = Extent{4} * vector_width * product.count() * limits.threads <= limits.local_bytes;
-  const int width = deep || !room ? 1 : width_for(product.columns);
-  const Extent teams = nominal(product.batches()) *
-                       (is_dynamic(product.rows()) && !narrow ? 1 : nominal(product.rows())) *
-                       nominal(product.columns) / width;
+  const Extent results = nominal(product.batches()) *
+                         (is_dynamic(product.rows()) && !narrow ? 1 : nominal(product.rows())) *
+                         nominal(product.columns);
+  // One work-group can take all the steps of a scan, and does so much work sooner than another launch starts.
+  constexpr Extent small_step = 1 << 16;
+  const int most_threads = power_of_two(limits.local_bytes / (8 * product.count()), 1, limits.most_threads);
+  const bool alone = b.program.loops && results <= most_threads &&
+                     results * product.count() * nominal(product.depth) <= small_step;
+  const int width = deep || !room || alone ? 1 : width_for(product.columns);
+  const Extent teams = results / width;
   const Extent items = is_dynamic(product.depth) ? limits.threads : product.depth / deep_width;
   Team team{limits.threads, team_size(limits, teams, items, deep_width), deep};
-  if (!deep) {
+  if (alone) {
+    const int count = power_of_two(teams, 1, most_threads);
+    team.size = power_of_two(ceil_div(items, 8), 1, most_threads / count);
+    team.threads = count * team.size;
+  } else if (!deep) {
     // Neighbouring teams read at least one sector of 32 bytes between them.
     const int most = limits.threads / (8 / width);
     team.size = power_of_two(

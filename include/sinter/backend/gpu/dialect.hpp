@@ -16,11 +16,13 @@ typedef ulong u64;
 #define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define GLOBAL __global
 #define LOCAL __local __attribute__((aligned(16)))
-#define BUFFER(T, p) __global T* restrict p, i64 p##_at
+#define RESTRICT restrict
+#define BUFFER(T, qualifier, p) __global T* qualifier p, i64 p##_at
 #define BIND(T, p) p = (__global T*)((__global const u8*)p + p##_at)
 #define THREAD ((int)get_local_id(0))
 #define GROUP ((idx)get_group_id(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define FLOAT_BITS as_float
 #define FLOAT4 (float4)
 )";
@@ -32,11 +34,13 @@ typedef unsigned long long u64;
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define GLOBAL
 #define LOCAL __shared__ __align__(16)
-#define BUFFER(T, p) T* __restrict__ p
+#define RESTRICT __restrict__
+#define BUFFER(T, qualifier, p) T* qualifier p
 #define BIND(T, p)
 #define THREAD ((int)threadIdx.x)
 #define GROUP ((idx)blockIdx.x)
 #define BARRIER __syncthreads()
+#define GLOBAL_BARRIER __syncthreads()
 #define FLOAT_BITS __uint_as_float
 #define FLOAT4 make_float4
 #define EXCHANGE(x, distance) __shfl_xor_sync(0xFFFFFFFFu, x, distance)

@@ -73,7 +73,10 @@ SINTER_COLD inline Program emit(FusedKernel& kernel, const Limits& limits, Spell
     return each.written && each.type.shape.size() != 0;
   };
   if (std::ranges::none_of(kernel.operands(), has_result)) return {};
-  switch (kernel.kind()) {
+  const KernelKind kind = kernel.kind();
+  b.program.loops = b.leader().loop != 0 &&
+                    (kind == KernelKind::map || kind == KernelKind::row || kind == KernelKind::contract);
+  switch (kind) {
     case KernelKind::map: emit_map(b); break;
     case KernelKind::copy: emit_copy(b); break;
     case KernelKind::row: RowEmitter(b).emit(); break;

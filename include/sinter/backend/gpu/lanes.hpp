@@ -125,7 +125,7 @@ class Lanes {
 
   bool is_vector(int operand, const Layout& layout) const {
     return b_.operand(operand).type.element == Element::f32 && is_vector(layout) &&
-           in_whole_vectors(b_.binding(operand).offset) && in_whole_vectors(b_.binding(operand).step);
+           in_whole_vectors(b_.binding(operand).offset) && in_whole_vectors(b_.operand(operand).step);
   }
 
   Builder& b_;

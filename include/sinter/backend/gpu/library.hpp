@@ -129,6 +129,13 @@ class Prepared {
 
   const Program& program() const { return program_; }
 
+  /// Only the threads of one work-group can wait for each other. A launch stays short for a display's sake.
+  Extent most_steps(Parameters values) const {
+    Extent groups = 0;
+    for (std::size_t i = 0; i < program_.own_steps(); ++i) groups += program_.steps[i].grid(values).groups;
+    return program_.loops && groups == 1 ? 4096 : 1;
+  }
+
   /// Calls `launch(step, function, grid)` for those of steps [first, end) that have work to do. `aligned`
   /// says whether an address is a multiple of 16.
   template <class Launch>

@@ -59,7 +59,7 @@ using GridRule = std::function<Grid(Parameters)>;
 
 /// A buffer, or else an int64.
 struct Argument {
-  enum class Kind : std::uint8_t { operand, scratch, fault, parameter, choice, fault_code };
+  enum class Kind : std::uint8_t { operand, scratch, fault, parameter, choice, fault_code, steps };
 
   Kind kind = Kind::operand;
   int index = 0;
@@ -74,6 +74,7 @@ struct Argument {
 
   Extent number(const DeviceCall& call, const Grid& grid) const {
     if (kind == Kind::parameter) return call.parameters[static_cast<std::size_t>(index)];
+    if (kind == Kind::steps) return call.steps;
     return kind == Kind::choice ? grid.choices[index] : call.fault_code;
   }
 };
@@ -123,6 +124,7 @@ struct Program {
   };
 
   std::vector<Step> steps;
+  bool loops = false;  ///< Whether its functions can take several steps of a scan.
   std::optional<PlainProducts> plain;
   std::vector<std::vector<Reach>> reaches;  ///< Each sum of products bounds some index.
 

@@ -36,6 +36,7 @@ class AnyDevice : public Polymorphic {
   virtual DeviceMemory allocate_host(Extent bytes) = 0;
   /// The result lasts as long as this object.
   virtual const void* prepare(FusedKernel& kernel) = 0;
+  virtual Extent most_steps(const void* prepared, std::span<const Extent> parameters) const = 0;
   virtual void build() = 0;
   virtual std::shared_ptr<AnyQueue> queue() = 0;
   virtual void vet(const CallersBuffer& buffer) = 0;
@@ -100,6 +101,13 @@ class DeviceOf final : public AnyDevice {
     } else {
       return &prepared_.emplace_back(device_.prepare(kernel));
     }
+  }
+
+  Extent most_steps(const void* prepared,
+                    [[maybe_unused]] std::span<const Extent> parameters) const override {
+    [[maybe_unused]] const auto& kernel = *static_cast<const typename Device::Prepared*>(prepared);
+    if constexpr (requires { kernel.most_steps(parameters); }) return kernel.most_steps(parameters);
+    return 1;
   }
 
   void vet([[maybe_unused]] const CallersBuffer& buffer) override {

@@ -224,9 +224,12 @@ class DeviceMachine : public Machine {
     last_side_ = device_image().stages[stage].side;
     if (last_side_ == Side::cpu) return Machine::execute(stage, stage + 1, after);
     const Image::Stretch& stretch = stretches()[stage];
-    for (Extent step = 0; step < stretch.steps; ++step) {
+    const bool may_loop =
+        std::same_as<After, Unobserved> && stretch.steps > 1 && stretch.end == stretch.first + 1;
+    const Extent at_once = may_loop ? offloader_->most_steps(stretch.first) : 1;
+    for (Extent step = 0; step < stretch.steps; step += at_once) {
       for (std::size_t kernel = stretch.first; kernel < stretch.end; ++kernel) {
-        offloader_->launch(kernel, step);
+        offloader_->launch(kernel, step, smaller(at_once, stretch.steps - step));
         if constexpr (!std::same_as<After, Unobserved>) {
           if (const Status status = offloader_->wait(); !status) return status;
           after(kernel);

@@ -92,8 +92,12 @@ class Offloader {
     channel.upload(address(action.buffer), slot.exchange, slot.bytes());
   }
 
-  /// `step` counts within a scan.
-  void launch(std::size_t task, Extent step) {
+  Extent most_steps(std::size_t task) const {
+    return image->device->most_steps(image->kernels[task].prepared, launches_[task].parameters);
+  }
+
+  /// Takes `steps` steps of a scan, from `step` on.
+  void launch(std::size_t task, Extent step, Extent steps) {
     const DeviceKernel& kernel = image->kernels[task];
     Arguments& arguments = launches_[task];
     if (arguments.result_size == 0) return;
@@ -107,7 +111,7 @@ class Offloader {
       unchecked_ = true;
     }
     channel.launch(kernel.prepared, {arguments.operands, arguments.parameters, workspace.scratch(),
-                                     workspace.fault(), static_cast<std::int32_t>(task) + 1});
+                                     workspace.fault(), static_cast<std::int32_t>(task) + 1, steps});
   }
 
   /// Whether a kernel has run whose verdict on its indices the host has yet to see.
