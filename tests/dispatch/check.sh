@@ -15,11 +15,15 @@ for set in sse2 avx2 avx512; do
     "$(readelf -SW "$objects/$set.o" | grep -E ' (GROUP|[A-Z]*INIT_ARRAY|FINI_ARRAY) |\.ctors' || true)" ""
 done
 
+# Some toolchains' own start-up files need x86-64-v2.
+oldest=qemu64
+[[ $(readelf -n "$program") != *x86-64-v2* ]] || oldest=Nehalem
+
 # Without xsave, the CPU has AVX2 but no operating system can save its registers.
 while read -r cpu set; do
   expect "on $cpu" "$(qemu-x86_64 -cpu "$cpu" "$program" 2>/dev/null)" "$set"
 done <<END
-qemu64 sse2
+$oldest sse2
 Nehalem sse2
 SandyBridge sse2
 Haswell,-xsave sse2
@@ -34,5 +38,5 @@ if grep -qw avx512vl /proc/cpuinfo; then expect "on this machine" "$("$program")
 
 # The same objects, linked as the compiler left them, show that the runs above can fail.
 status=0
-(qemu-x86_64 -cpu qemu64 "$unisolated"; exit) >/dev/null 2>&1 || status=$?
+(qemu-x86_64 -cpu "$oldest" "$unisolated"; exit) >/dev/null 2>&1 || status=$?
 expect "without isolation" "$(kill -l "$status")" ILL

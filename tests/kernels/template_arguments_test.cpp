@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include <sinter/backend/cpu/tile.hpp>
+#include <sinter/fuse/plan.hpp>
 
 namespace {
 
@@ -48,6 +49,25 @@ sinter::Extent digits(int loop) {
 TEST_CASE("a short nest reads right at run time") {
   CHECK(digits<two_loops()>(0) == 31);
   CHECK(digits<two_loops()>(1) == 54);
+}
+
+struct Marked {
+  int owner = -1;
+  bool mark = false;
+};
+
+template <int Where>
+constexpr auto table_marked() {
+  sinter::detail::Table<Marked, 8> table;
+  table.items[Where].mark = true;
+  return table;
+}
+
+TEST_CASE("a write to the middle of one table leaves the next table's defaults alone") {
+  constexpr auto first = table_marked<3>();
+  constexpr auto second = table_marked<4>();
+  CHECK(first.items[7].owner == -1);
+  CHECK(second.items[7].owner == -1);
 }
 
 }  // namespace

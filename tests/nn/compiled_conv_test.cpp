@@ -8,7 +8,7 @@ using sn::Window;
 
 TEST_CASE("compiled conv, strided and dilated with uneven padding") {
   check_layers<2, 3, 9, 7>([](auto x) {
-    constexpr Window window{.stride = {2, 1}, .pad = {0, 3}, .pad_end = {2, 1}, .dilation = {1, 2}};
+    constexpr auto window = Window{.stride = {2, 1}, .pad = {0, 3}, .pad_end = {2, 1}, .dilation = {1, 2}};
     return sn::relu(sn::conv2d<"a", 17, {3, 2}, window>(x));
   });
 }
@@ -30,14 +30,15 @@ TEST_CASE("compiled conv in 1 and 3 dimensions") {
 
 TEST_CASE("compiled conv_transpose whose phases fill the output") {
   check_layers<1, 5, 3, 4>([](auto x) {
-    constexpr TransposedWindow window{.stride = 2, .pad = 1, .output_pad = 1};
+    constexpr auto window = TransposedWindow{.stride = 2, .pad = 1, .output_pad = 1};
     return sn::relu(sn::conv_transpose2d<"a", 7, 3, window>(x));
   });
 }
 
 TEST_CASE("compiled conv_transpose, grouped and cropped") {
   check_layers<2, 6, 4, 9>([](auto x) {
-    constexpr TransposedWindow window{.stride = {1, 2}, .pad = {1, 2}, .dilation = {2, 1}, .groups = 2};
+    constexpr auto window =
+        TransposedWindow{.stride = {1, 2}, .pad = {1, 2}, .dilation = {2, 1}, .groups = 2};
     return sn::tanh(sn::conv_transpose2d<"a", 10, {2, 5}, window>(x));
   });
 }

@@ -40,7 +40,7 @@ struct Pyramid {
   constexpr auto operator()(auto x) const {
     const auto down = sn::conv2d<"down", 4, 3, sn::Window{.stride = 2, .pad = sn::same}>(x);
     const auto pooled = sn::average_pool<sn::Pooling{.size = 3, .stride = 2, .pad = 1, .ceil_mode = 1}>(x);
-    constexpr sn::Resize linear{.mode = sn::Interpolation::linear};
+    constexpr auto linear = sn::Resize{.mode = sn::Interpolation::linear};
     return sn::model(
         sn::inputs(x), output<"twice">(sn::resize<sn::Resize{.scale = 2}>(down)),
         output<"back">(x + sn::resize<linear>(pooled, sn::shape_of<2>(x), sn::shape_of<3>(x))),
@@ -79,7 +79,7 @@ struct Whole {
   constexpr auto operator()(auto x) const {
     const auto near =
         sn::tanh(sn::conv1d<"near", 4, 3, sn::Window{.pad = 2, .pad_end = 0}>(sn::transpose(x)));
-    constexpr sn::Window dilated{.pad = 20, .pad_end = 0, .dilation = 20, .groups = 4};
+    constexpr auto dilated = sn::Window{.pad = 20, .pad_end = 0, .dilation = 20, .groups = 4};
     const auto far = sn::transpose(near + sn::conv1d<"far", 4, 2, dilated>(near));
     const auto y = sn::gru<"gru", 3, batch_first>(sn::lstm<"lstm", 5, batch_first>(far).sequence).sequence;
     return sn::model(sn::inputs(x), output<"y">(y));

@@ -9,7 +9,8 @@ using sn::Resize;
 
 TEST_CASE("compiled max_pool and its indices, with an overhanging window") {
   constexpr auto x = image<2, 17, 8, 7>;
-  constexpr Pooling pool{.size = {3, 2}, .stride = 2, .pad = {1, 0}, .dilation = {1, 2}, .ceil_mode = 1};
+  constexpr auto pool =
+      Pooling{.size = {3, 2}, .stride = 2, .pad = {1, 0}, .dilation = {1, 2}, .ceil_mode = 1};
   check_model(sn::model(sn::inputs(x), sn::output<"y">(sn::max_pool<pool>(x)),
                         sn::output<"where">(sn::max_pool_indices<pool>(x))));
 }

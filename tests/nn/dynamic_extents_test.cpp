@@ -151,7 +151,7 @@ TEST_CASE("dynamic extents: pools") {
       }
     }
   });
-  constexpr sn::Pooling box{.size = 3, .stride = 2, .pad = 1, .ceil_mode = 1};
+  constexpr auto box = sn::Pooling{.size = 3, .stride = 2, .pad = 1, .ceil_mode = 1};
   check_sizes(ops::AveragePooling{box}, {{n, 2, h, w, h}});
   check_sizes(ops::MaxPoolIndices{box, sn::StorageOrder::column_major}, {{n, 2, h, w}});
   check_sizes(ops::GlobalAveragePool{}, {{n, 2, h, w}});

@@ -13,7 +13,8 @@ namespace detail {
 
 template <class T, int Count>
 struct Table {
-  T items[Count > 0 ? Count : 1]{};
+  // With `{}`, GCC lets a write to the middle of one table zero the rest of every later one.
+  T items[Count > 0 ? Count : 1];
 };
 
 template <class Source>

@@ -15,7 +15,7 @@ template <Name Prefix, Extent Outputs, std::int32_t Size, std::int32_t Dilation 
           Bias Biased = Bias::on, Expression X>
 constexpr auto causal_conv1d(X x) {
   static_assert(Size >= 1 && Dilation >= 1, "sinter: causal_conv1d: the size or the dilation is below 1");
-  constexpr Window window{.dilation = Dilation, .groups = Groups};
+  constexpr auto window = Window{.dilation = Dilation, .groups = Groups};
   if constexpr (Size <= 1 || Dilation < 1) {
     return conv1d<Prefix, Outputs, Size, window, Biased>(x);
   } else {
