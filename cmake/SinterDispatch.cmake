@@ -1,3 +1,13 @@
+# The mistake would show only on someone else's CPU.
+function(sinter_refuse_native target)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}} ${options}" MATCHES "-march=native")
+    message(FATAL_ERROR "${target} picks its instruction set at run time, but -march=native ties the rest of it to this "
+                        "CPU. Leave that flag out, or name the oldest CPU that you support, as in -march=x86-64-v2.")
+  endif()
+endfunction()
+
 # sinter_dispatch(TARGET HEADER policy.hpp MODEL Policy [DEPENDS target...])
 #
 # Compiles the kernels of a sinter::Dispatched model for SSE2, AVX2 and AVX-512, and adds them to TARGET. HEADER defines
@@ -8,6 +18,10 @@ function(sinter_dispatch target)
     message(FATAL_ERROR "Expected sinter_dispatch(TARGET HEADER model.hpp MODEL Type [DEPENDS ...]) for a target that "
                         "exists, but got: ${ARGV}")
   endif()
+  # As properties, these suit a target whichever signature of target_link_libraries it uses.
+  foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+    set_property(TARGET ${target} APPEND PROPERTY ${property} sinter::sinter)
+  endforeach()
   if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     return()
   endif()
@@ -16,6 +30,8 @@ function(sinter_dispatch target)
     message(FATAL_ERROR "Choosing the instruction set at run time needs an ELF platform, and GNU ld and objcopy. Install "
                         "them (on Debian or Ubuntu: sudo apt-get install binutils), or set SINTER_GNU_LD.")
   endif()
+
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL sinter_refuse_native [[${target}]])")
 
   cmake_path(ABSOLUTE_PATH arg_HEADER NORMALIZE OUTPUT_VARIABLE header)
   string(MAKE_C_IDENTIFIER "${arg_MODEL}" model)

@@ -15,11 +15,12 @@ install(FILES cmake/sinterConfig.cmake cmake/SinterAddModel.cmake cmake/SinterDe
               ${PROJECT_BINARY_DIR}/sinterConfigVersion.cmake
         DESTINATION ${package_dir})
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
   set(CPACK_STRIP_FILES TRUE)
   set(CPACK_VERBATIM_VARIABLES TRUE)
   include(CPack)

@@ -19,7 +19,8 @@ import torch
 from workloads import NEEDS_TORCHSCRIPT, WORKLOADS, Workload, build, export, inputs
 
 SMALL = ["mlp_policy", "mlp_batch", "lstm_amp", "gru_denoise", "tcn_amp", "kws_dscnn", "tiny_transformer"]
-CASES: dict[str, Callable[[], Workload]] = {name: WORKLOADS[name] for name in SMALL} | {
+LARGE = ["llama_decode", "mobilenet_v2", "resnet18", "bert_minilm"]
+CASES: dict[str, Callable[[], Workload]] = {name: WORKLOADS[name] for name in SMALL + LARGE} | {
     "bert_minilm_32": lambda: (WORKLOADS["bert_minilm"]()[0], inputs((32, 128, 384)))
 }
 SECONDS = 1.0

@@ -8,6 +8,7 @@ if(NOT SINTER_QEMU)
   message(FATAL_ERROR "The tests need qemu-x86_64. Install it (on Debian or Ubuntu: sudo apt-get install qemu-user).")
 endif()
 
+string(REPLACE "-march=native" "" CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS}")
 foreach(level O0 O2)
   set(name dispatch_${level})
   set(kernels ${name}_kernels_dispatch_test__Model)

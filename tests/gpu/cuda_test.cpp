@@ -23,7 +23,7 @@ struct Tidy {
 
   mock::State& state = mock::state();
   int objects = state.objects;
-  sn::Cuda device = mock::device();
+  sn::Cuda device{{.cache = "", .limits = eager_limits}, mock::paths()};
 };
 
 TEST_CASE_FIXTURE(Tidy, "CUDA: every form of kernel agrees with the reference") {
@@ -53,8 +53,9 @@ TEST_CASE_FIXTURE(Tidy, "CUDA: large products go to cuBLASLt, if it is there and
   CHECK(Trial(device, batched).run() == "ok");
   CHECK(state.products == before + 3);
 
-  sn::Cuda without({.cache = ""}, {MOCK_LIBRARY, MOCK_LIBRARY, "/nowhere/libcublasLt.so"});
-  CHECK(Trial(without, gated).functions() == "dots matmul");
+  sn::Cuda without({.cache = "", .limits = eager_limits},
+                   {MOCK_LIBRARY, MOCK_LIBRARY, "/nowhere/libcublasLt.so"});
+  CHECK(Trial(without, gated).functions() == "dots matmul parts");
 }
 
 struct Counter : Tidy, Counting {
@@ -185,6 +186,11 @@ TEST_CASE("indices are narrow only where that is safe") {
   CHECK(dynamic.needs_wide_indices(std::vector<sn::Extent>{sn::Extent{1} << 31}));
 }
 
+TEST_CASE("a product with little work has no tiles") {
+  CHECK(emitted(Drawn(example("gated"))).steps[0].name == "dots");
+  CHECK(emitted(Drawn(example("large"))).steps[0].name == "matmul");
+}
+
 TEST_CASE("no name reaches the source") {
   const std::string source = emitted(Drawn(example("user's op"))).steps[0].source;
   CHECK(source.find("2.5e+00f") != std::string::npos);
@@ -225,7 +231,8 @@ TEST_CASE("NVRTC compiles every form of kernel for sm_90, without spills") {
     const Drawn graph(each);
     for (const sn::Task task : graph.tasks) {
       sn::FusedKernel kernel(graph.view, task);
-      for (const sn::gpu::Step& step : sn::gpu::emit(kernel, {}, sn::gpu::spellings_of(AllOps{})).steps) {
+      for (const sn::gpu::Step& step :
+           sn::gpu::emit(kernel, eager_limits, sn::gpu::spellings_of(AllOps{})).steps) {
         functions += sn::gpu::fill(step.source, {count++});
         if (some.find(") " + step.name + "_") == std::string::npos) some += sn::gpu::fill(step.source, {0});
       }

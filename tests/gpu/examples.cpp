@@ -27,26 +27,26 @@ void binary_ops(Draft& g, const std::vector<T>& values) {
   const Value b = g.in({std::ssize(values)}, values);
   // A shared operand makes them one kernel.
   const Value x = apply(ops::Where{}, apply(ops::Less{}, a, b), a, a);
-  for (const Value result : {apply(ops::Add{}, x, b),
-                             apply(ops::Sub{}, x, b),
-                             apply(ops::Mul{}, x, b),
-                             apply(ops::Div{}, x, b),
-                             apply(ops::Fmod{}, x, b),
-                             apply(ops::Mod{}, x, b),
-                             apply(ops::Pow{}, x, b),
-                             apply(ops::Min{}, x, b),
-                             apply(ops::Max{}, x, b),
-                             apply(ops::Equal{}, x, b),
-                             apply(ops::NotEqual{}, x, b),
-                             apply(ops::LessEqual{}, x, b),
-                             apply(ops::Neg{}, x),
-                             apply(ops::Abs{}, x),
-                             apply(ops::Sign{}, x),
-                             apply(ops::Relu{}, x),
-                             apply(ops::Cast<float>{}, x),
-                             apply(ops::Cast<bool>{}, x),
-                             apply(ops::Cast<std::int32_t>{}, x),
-                             apply(ops::Cast<std::int64_t>{}, x)})
+  for (const Value result : std::vector{apply(ops::Add{}, x, b),
+                                        apply(ops::Sub{}, x, b),
+                                        apply(ops::Mul{}, x, b),
+                                        apply(ops::Div{}, x, b),
+                                        apply(ops::Fmod{}, x, b),
+                                        apply(ops::Mod{}, x, b),
+                                        apply(ops::Pow{}, x, b),
+                                        apply(ops::Min{}, x, b),
+                                        apply(ops::Max{}, x, b),
+                                        apply(ops::Equal{}, x, b),
+                                        apply(ops::NotEqual{}, x, b),
+                                        apply(ops::LessEqual{}, x, b),
+                                        apply(ops::Neg{}, x),
+                                        apply(ops::Abs{}, x),
+                                        apply(ops::Sign{}, x),
+                                        apply(ops::Relu{}, x),
+                                        apply(ops::Cast<float>{}, x),
+                                        apply(ops::Cast<bool>{}, x),
+                                        apply(ops::Cast<std::int32_t>{}, x),
+                                        apply(ops::Cast<std::int64_t>{}, x)})
     g.out(result);
 }
 
@@ -159,6 +159,18 @@ std::vector<Example> products() {
        [](Draft& g) { g.out(apply(ops::MatMul{2, {1, 1}}, g.in({2, 1, 19, 21}), g.in({3, 13, 19}))); }},
       {"large", "matmul",
        [](Draft& g) { g.out(apply(ops::MatMul{}, g.in({1540, 12}), g.weight({12, 1412}))); }},
+      {"deep",
+       "matmul parts matmul parts conv parts",
+       [](Draft& g) {
+         const Value x = g.in({3, 11, 410});
+         g.out(tanh(apply(ops::MatMul{}, x, g.weight({410, 20}))) *
+                   apply(ops::MatMul{}, x, g.weight({410, 20})) +
+               g.in({11, 1}));
+         g.out(apply(ops::MatMul{2}, g.in({2, 13, m}), g.in({2, m, 7})));
+         g.out(apply(ops::Transpose{{0, 2, 3, 1}}, convolved(g, channels_last(g, {1, 48, 4, 5}),
+                                                             {16, 24, 3, 3}, {1, 1, 1, 1}, {1, 1, 1, 1}, 2)));
+       },
+       {{0, 777}, {0, 30}, {0, 0}}},
       {"vectors", "dots dots dots",
        [](Draft& g) {
          const Value x = relu(g.in({2, 301}));
@@ -168,7 +180,7 @@ std::vector<Example> products() {
          g.out(apply(ops::MatMul{}, g.in({50, 33}), g.weight({33, 3})));
        }},
       {"dynamic product",
-       "dots matmul",
+       "dots matmul parts",
        [](Draft& g) { g.out(apply(ops::MatMul{}, g.in({n, m}), g.in({m, 10})) + g.weight({10})); },
        {{1, 5}, {8, 40}, {9, 40}, {150, 17}, {0, 3}, {20, 0}, {2, 0}}},
       {"convolution",
@@ -280,14 +292,14 @@ const std::vector<Example>& examples() {
 const std::vector<Example>& library_examples() {
   static const std::vector<Example> all{
       {"gated",
-       "dots matmul epilogue",
+       "dots matmul parts epilogue",
        [](Draft& g) {
          const Value x = g.in({2, n, 512});
          g.out(tanh(apply(ops::MatMul{0.5F, {0, 1}}, x, g.weight({260, 512}))) *
                apply(ops::MatMul{}, x, g.weight({512, 260})));
        },
        {{7}, {253}}},
-      {"batched", "matmul",
+      {"batched", "matmul parts",
        [](Draft& g) { g.out(apply(ops::MatMul{2, {1, 1}}, g.in({257, 255}), g.in({4, 258, 257}))); }},
   };
   return all;

@@ -9,7 +9,7 @@ namespace {
 
 /// Any GPU gets an H100's kernels, so that every form is reached.
 struct Real {
-  sn::Cuda device{{.cache = "", .limits = sn::gpu::Limits{}}};
+  sn::Cuda device{{.cache = "", .limits = eager_limits}};
 };
 
 TEST_CASE_FIXTURE(Real, "every form of kernel agrees with the reference") {

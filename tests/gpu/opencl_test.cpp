@@ -8,7 +8,7 @@ namespace {
 static_assert(sn::DevicePolicy<sn::OpenCl> && std::is_nothrow_default_constructible_v<sn::OpenCl>);
 
 /// It gets the kernels that an H100 would, but for the exchanges within a warp.
-sn::OpenCl like_h100() { return sn::OpenCl({.cache = "", .limits = sn::gpu::Limits{}}); }
+sn::OpenCl like_h100() { return sn::OpenCl({.cache = "", .limits = eager_limits}); }
 
 cl::Context new_context(sn::OpenCl& device) { return {cl::Device(device.device(), true)}; }
 
@@ -28,7 +28,7 @@ TEST_CASE("OpenCL: every form of kernel agrees with the reference") {
 }
 
 TEST_CASE("OpenCL: kernels fit a device with 16 threads and 2 KiB of local memory") {
-  sn::OpenCl device({.cache = "", .limits = sn::gpu::Limits{16, 16, 1, 16, 2048, 1}});
+  sn::OpenCl device({.cache = "", .limits = sn::gpu::Limits{16, 16, 1, 16, 2048, 1, 0}});
   run_examples<sn::OpenCl>(
       device, {"transposes", "long row in registers", "gated", "vectors", "windows", "attention"},
       [](const Example&, Trial<sn::OpenCl>& trial) {
@@ -42,7 +42,8 @@ struct Wide : sn::OpenCl {
   Wide() : sn::OpenCl(like_h100()) {}
 
   Prepared prepare(sn::FusedKernel& kernel, AllOps all) const {
-    sn::gpu::Program program = sn::gpu::emit(kernel, {.warp = 1}, sn::gpu::spellings_of(all));
+    sn::gpu::Program program =
+        sn::gpu::emit(kernel, {.warp = 1, .small_product = 0}, sn::gpu::spellings_of(all));
     program.reaches.push_back({{{1 << 30}, {2}}});
     return {program, library};
   }

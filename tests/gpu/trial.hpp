@@ -36,6 +36,9 @@ using AllOps =
                  ops::Or, ops::Not, ops::Where, ops::Cast<float>, ops::Cast<bool>, ops::Cast<std::int32_t>,
                  ops::Cast<std::int64_t>, ops::MatMul>;
 
+/// An H100's, but with thresholds so low that small examples reach tiles and cuBLASLt.
+inline constexpr sn::gpu::Limits eager_limits{.small_product = 0, .large_product = 500000};
+
 /// The two dynamic extents that a graph may use.
 inline constexpr sn::Extent n = sn::symbol_named("n");
 inline constexpr sn::Extent m = sn::symbol_named("m");

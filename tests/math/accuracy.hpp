@@ -74,6 +74,7 @@ struct Claim {
   [[nodiscard]] double bound() const { return math::has_fma<Isa> ? ulps_with_fma : ulps_without; }
 
   [[nodiscard]] double error(float x, float actual) const {
+    if (!ieee && is_nan(x)) return 0;
     const double exact = reference(x);
     if (is_finite(actual) && (actual < low || actual > high)) return wrong;
     if (identical(actual, 0) && std::fabs(exact) < flushed) return 0;

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
     const bool holds = worst.ulps <= claim.bound();
     std::printf("%-10s %-8s %8.3g ULP at %-15.9g bound %.1f%s\n", sinter::math::isa_name<test::Isa>,
                 claim.name, worst.ulps, worst.at, claim.bound(), holds ? "" : "  EXCEEDED");
+    std::fflush(stdout);
     ++checked;
     failed += holds ? 0 : 1;
   }

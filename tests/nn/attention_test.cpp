@@ -65,8 +65,9 @@ TEST_CASE("grouped attention shares heads, caps before it masks, and zeroes a qu
                  attend(masked, tabulate({2, 1, 5, 5}, [](const Shape& i) { return i[2] == i[3] ? 1 : 0; })));
     CHECK_TENSOR(stage(AttentionStage::output), attend(masked, v));
   }
-  CHECK(refusal(ops::GroupedAttention{}, {{2, 5, 3, 7}, k.shape(), v.shape()}) ==
-        "key and value heads must be as many, and divide the query heads");
+  for (const Extent heads : {5, 0})
+    CHECK(refusal(ops::GroupedAttention{}, {{2, heads, 3, 7}, k.shape(), v.shape()}) ==
+          "key and value heads must be as many, and divide the query heads");
   CHECK(refusal(ops::GroupedAttention{}, {q.shape(), k.shape(), v.shape(), {2, 3, 5}}) ==
         "the mask does not broadcast");
 }

@@ -125,6 +125,15 @@ TEST_CASE("a config's list of ops and its limits hold, and the reason is given")
   CHECK(devices(sandwich({.limits = {.device_pieces = 1}}).kernels()) == "cpu cpu lazy");
 }
 
+TEST_CASE("a misspelt op is reported, and a copy alone does not go to a device that has a list of ops") {
+  constexpr auto x = sn::input<"x", float, 4, 6>;
+  using Turned = decltype(sn::model(sn::inputs(x), sn::output<"y">(sn::transpose(x))));
+  const auto program = sn::load<Turned>(sn::Weights(), support::LazyDevice(),
+                                        {.everything = true, .device_ops = {{"Conv2d", "Relu"}}});
+  CHECK(devices(program.kernels()) == "cpu");
+  CHECK(program.explain().find("\nthe config's device op \"Conv2d\" is unknown\npiece") != std::string::npos);
+}
+
 TEST_CASE("V7: one op is pinned, and the rest is placed by its costs") {
   for (const char* name : {"first", "a", "a.weight", "#0"}) {
     CAPTURE(name);

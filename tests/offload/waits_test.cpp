@@ -152,6 +152,35 @@ using Stream =
                        sn::output<"all">(sn::sum<0>(cached)), sn::next(total, sn::sum<0>(fresh)),
                        sn::next(past, sn::slice<0>(delayed, constant<-3>)), sn::next(cache, cached)));
 
+TEST_CASE("the device never reads a large input after the run has returned") {
+  constexpr sn::Extent count = 70000;
+  constexpr auto x = sn::input<"x", float, count>;
+  constexpr auto at = sn::input<"at", std::int64_t, 1>;
+  using Model =
+      decltype(sn::model(sn::inputs(x, at), sn::output<"y">(-x), sn::output<"z">(sn::gather<0>(x, at))));
+  LazyDevice device;
+  const auto program = sn::load<Model>({}, device, {.everything = true, .pins = {{"z", sn::Side::cpu}}});
+  REQUIRE(devices(program.kernels()) == "lazy cpu");
+  Floats input = counting(count);
+  Floats z(1);
+  Remote y(input);
+
+  auto session = program.session();
+  CHECK_FALSE(session.try_run(input, std::array<std::int64_t, 1>{count}, y.span(count), z));
+  input[0] = 5;
+  session.run(input, std::array<std::int64_t, 1>{}, y.span(count), z);
+  CHECK(y.values()[0] == -5);
+
+  LazyDevice::Queue queue = device.queue();
+  auto on_own_queue = program.session(queue);
+  input[0] = 6;
+  on_own_queue.run(input, std::array<std::int64_t, 1>{}, y.span(count), z);
+  input[0] = 7;
+  queue.wait();
+  CHECK(y.values()[0] == -6);
+  CHECK(device.log->complaints.empty());
+}
+
 TEST_CASE("states are right on either side and across both, through saves, resets, growth and failures") {
   const std::size_t kernel_count = sn::kernels_of<Stream>().size();
   for (std::size_t on_cpu = 0; on_cpu < (std::size_t{1} << kernel_count); ++on_cpu) {

@@ -78,6 +78,9 @@ case $route in
     without=-DCMAKE_DISABLE_FIND_PACKAGE_
     expect_refusal libxsimd-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}xsimd=ON
     expect_refusal nlohmann-json3-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}nlohmann_json=ON
+    ! configure "-DCMAKE_PREFIX_PATH=$prefix" '-UCMAKE_DISABLE_FIND_PACKAGE_*' -DMODEL_OPTIONS=DISPATCH \
+      -DCMAKE_CXX_FLAGS=-march=native >log 2>&1 && grep -q "picks its instruction set" log ||
+      [[ $(uname -m) != x86_64 ]] || fail "DISPATCH should refuse -march=native: $(cat log)"
     expect_refusal libxsimd-dev cmake -S "$source" -B out ${without}xsimd=ON
     expect_refusal libcli11-dev cmake -S "$source" -B out "-Dxsimd_DIR=$xsimd_DIR" ${without}CLI11=ON
     ;;

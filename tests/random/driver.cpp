@@ -120,7 +120,7 @@ void agree(const std::string& what, const sn::Tensor& actual, const sn::Tensor& 
     throw sn::Error(what + " " + report.message);
 }
 
-#ifdef TRIAL_OPENCL
+#ifdef TRIAL_DEVICE
 /// In a split model every third kernel outside a scan stays on the CPU, so that values cross both ways.
 std::shared_ptr<const sn::detail::Image> load(const Code& code, const sn::Weights& weights) {
   sn::PartitionConfig config{.everything = true};
@@ -138,7 +138,7 @@ std::shared_ptr<const sn::detail::Image> load(Code code, const sn::Weights& weig
 /// A word for each kernel, and for each method.
 void list_kernels(const Engine& engine) {
   const sn::Blueprint& model = engine.blueprint();
-#ifdef TRIAL_OPENCL
+#ifdef TRIAL_DEVICE
   const std::vector<sn::KernelInfo> kernels = engine.kernels(model);
 #else
   const std::vector<sn::KernelInfo> kernels = sn::detail::describe_kernels(model);

@@ -19,7 +19,8 @@ INSTRUCTION_SETS = {
     "avx2": ["-march=x86-64-v3"],
     "avx512": ["-march=x86-64-v4"],
 }
-VARIANTS = ["unfused", "sanitized", "optimised", "opencl", "split"]
+DEVICES = {"opencl": ("OpenCl", "-lOpenCL"), "cuda": ("Cuda", "-ldl")}
+VARIANTS = ["unfused", "sanitized", "optimised", *DEVICES, "split"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 
@@ -54,12 +55,21 @@ class Harness:
         return variant in self.configuration.split("+")
 
     @property
+    def devices(self) -> list[str]:
+        return list(filter(self.has, DEVICES))[:1]
+
+    @property
     def compiler(self) -> list[str | Path]:
         command: list[str | Path] = [*os.environ.get("CXX", "c++").split(), "-std=c++20", "-w"]
         command += [f"-I{folder}" for folder in (TESTS, TESTS.parent / "include", *self.includes)]
         if self.has("sanitized"):
             command += SANITIZERS
-        return [*command, "-DTRIAL_OPENCL"] if self.has("opencl") else command
+        for device in self.devices:
+            command += [
+                f"-DTRIAL_DEVICE={DEVICES[device][0]}",
+                f"-DTRIAL_DEVICE_HEADER=<sinter/{device}.hpp>",
+            ]
+        return command
 
     @property
     def model_compiler(self) -> list[str | Path]:
@@ -69,7 +79,7 @@ class Harness:
     @cached_property
     def driver(self) -> Path:
         """Configurations share it."""
-        target = self.work / ("_".join(["driver", *filter(self.has, ["sanitized", "opencl"])]) + ".o")
+        target = self.work / ("_".join(["driver", *filter(self.has, ["sanitized", *DEVICES])]) + ".o")
         if not target.exists():
             level = "-O0" if self.has("sanitized") else "-O1"
             must([*self.compiler, level, "-c", TESTS / "random/driver.cpp", "-o", target])
@@ -94,7 +104,7 @@ class Harness:
     def run_unit(self, names: list[str]) -> dict[str, str]:
         source, program = self.work / "unit.cpp", self.work / "unit"
         model = "models::{0}::Model::Unfused" if self.has("unfused") else "models::{0}::Model"
-        if self.has("opencl") and not self.has("split"):
+        if self.devices and not self.has("split"):
             model = f"sinter::DeviceOnly<{model}>"
         entry = '#include "{0}/{0}.hpp"\nconst bool {0} = trial::enlist<' + model + '>("{0}");\n'
         source.write_text("".join(entry.format(name) for name in names))
@@ -105,7 +115,8 @@ class Harness:
             return {names[0]: f"the compiler refuses it: {fault}"}
         if fault:
             return self.run_unit(names[: len(names) // 2]) | self.run_unit(names[len(names) // 2 :])
-        must([*self.compiler, self.driver, f"{program}.o", "-o", program, *["-lOpenCL"] * self.has("opencl")])
+        libraries = [DEVICES[device][1] for device in self.devices]
+        must([*self.compiler, self.driver, f"{program}.o", "-o", program, *libraries])
         faults = {}
         for name in names:
             fault, kernels = execute([program, self.work / name, name])

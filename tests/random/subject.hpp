@@ -6,17 +6,18 @@
 #include <sinter/runtime/check.hpp>
 #include <sinter/sinter.hpp>
 
-#ifdef TRIAL_OPENCL
-#include <sinter/backend/opencl/opencl.hpp>
-#include <sinter/device.hpp>
+// TRIAL_DEVICE may name a policy, and TRIAL_DEVICE_HEADER its header.
+#ifdef TRIAL_DEVICE
+#include TRIAL_DEVICE_HEADER
 #endif
 
 namespace trial {
 
 namespace sn = sinter;
 
-#ifdef TRIAL_OPENCL
+#ifdef TRIAL_DEVICE
 
+using Device = sn::TRIAL_DEVICE;
 using Engine = sn::detail::DeviceMachine;
 
 struct Code {
@@ -27,19 +28,17 @@ struct Code {
 
 template <class M>
 Code code_of() {
-  using Source = typename sn::detail::Offloaded<M, sn::OpenCl>::Source;
+  using Source = typename sn::detail::Offloaded<M, Device>::Source;
   constexpr bool is_split = !requires { M::device_only; };
-  using Host =
-      std::conditional_t<is_split, sn::Cpu<>, sn::detail::CpuBeside<sn::math::NativeIsa, sn::OpenCl>>;
+  using Host = std::conditional_t<is_split, sn::Cpu<>, sn::detail::CpuBeside<sn::math::NativeIsa, Device>>;
   const auto open = []() -> std::shared_ptr<sn::detail::AnyDevice> {
-    return std::make_shared<sn::detail::DeviceOf<sn::OpenCl, sn::detail::DeviceOps<Source, sn::OpenCl>>>(
-        sn::OpenCl());
+    return std::make_shared<sn::detail::DeviceOf<Device, sn::detail::DeviceOps<Source, Device>>>(Device());
   };
-  return {&sn::detail::device_blueprint_of<Source, Host, sn::OpenCl>, open, is_split};
+  return {&sn::detail::device_blueprint_of<Source, Host, Device>, open, is_split};
 }
 
 template <class M>
-using AsCompiled = sn::detail::Offloaded<M, sn::OpenCl>;
+using AsCompiled = sn::detail::Offloaded<M, Device>;
 
 #else
 

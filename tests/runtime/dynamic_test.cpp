@@ -61,7 +61,7 @@ TEST_CASE("sizes that do not fit are refused before anything is written, and the
   CHECK(refusal(32, 48, y) == "sinter: add near \"r\": M = 4 does not broadcast with R = 3");
   CHECK(refusal(32, 48, y) == "sinter: add near \"r\": M = 4 does not broadcast with R = 3");
   CHECK(refusal(56, 16, y) == "sinter: \"M\" is 7, but must be from 0 to its maximum, 6");
-  CHECK(refusal(33, 16, y) == "sinter: input \"x\" is float32[M,8], but the argument has 33");
+  CHECK(refusal(33, 16, y) == "sinter: input \"x\" is float32[M,8], but the argument has 33 elements");
   CHECK(refusal(24, 16, y) ==
         "sinter: output \"y\" is float32[broadcast(M,R),16], now [3,16], which is 48 elements, but the "
         "argument has 64");
@@ -95,6 +95,7 @@ TEST_CASE("a condition of a composition is reported under its name") {
 
 TEST_CASE("a strict model refuses weights that it does not use") {
   sn::Weights weights = sn::random_weights(Residual::graph(), 1);
+  weights.add("bn.num_batches_tracked", std::vector<std::int64_t>{3}, {1});
   CHECK_NOTHROW(sn::load<sn::Strict<Residual>>(weights));
   weights.add("norm.bias", Floats(16), {16});
   CHECK_NOTHROW(sn::load<Residual>(weights));

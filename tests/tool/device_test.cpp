@@ -47,16 +47,18 @@ TEST_CASE("a config needs a device, and calibrate replaces no file that is not a
 TEST_CASE("a config decides what OpenCL runs, with one compile" * doctest::test_suite("opencl")) {
   const ScratchFolder scratch;
   const Path model = write_model(scratch.path(), dense_layer().model());
+  std::string ops = R"("MatMul", "Relu")";
   const auto with_config = [&](const char* command, const std::string& keys, const Messages& variables = {}) {
-    write_files(scratch.path(),
-                {{"config.json", R"({"NPU_supported_ops": ["MatMul", "Relu"], )" + keys + "}"}});
+    write_files(scratch.path(), {{"config.json", R"({"NPU_supported_ops": [)" + ops + "], " + keys + "}"}});
     return run_with(variables,
                     {command, model, "--device", "opencl", "--config", scratch.path() / "config.json"});
   };
   const std::string everything = R"("everything": true)";
-  const std::string explained = with_config("explain", everything).output;
-  CHECK_HAS(explained, "contract(matmul relu) -> float32[1,2]  \"fc.weight\"  on opencl");
-  CHECK_HAS(explained, "map(mul) -> float32[1,2]  on cpu");
+  // As in an application, a config moves whole kernels.
+  CHECK_HAS(with_config("explain", everything).output, "on cpu: mul is not among the config's device ops");
+  ops += R"(, "Mul")";
+  CHECK_HAS(with_config("explain", everything).output,
+            "contract(matmul relu mul) -> float32[1,2]  \"fc.weight\"  on opencl");
 
   const auto check_placement = [&](const std::string& keys, const char* placement) {
     const Ran ran = with_config("check", keys);
@@ -65,14 +67,14 @@ TEST_CASE("a config decides what OpenCL runs, with one compile" * doctest::test_
     CHECK_LACKS(ran.output, "compiling");
   };
   const std::string costs = R"("performance_data": [{"name": "MatMul", "CPU_time": 5, "NPU_time": 1}])";
-  check_placement(everything, "1 of 2 kernels on opencl");
-  check_placement(costs, "1 of 2");
-  check_placement(costs + R"(, "link": {"launch_us": 4})", "0 of 2");
-  check_placement(costs + R"(, "hardware_limits": {"max_subgraphs": 0})", "0 of 2");
-  check_placement(R"("link": {})", "0 of 2");
-  check_placement(R"("link": {}, "cpu_rates": {"gflops": 1e-6, "gigabytes_per_second": 1})", "1 of 2");
-  check_placement(R"("pins": {"fc.weight": "device"})", "1 of 2");
-  CHECK_HAS(with_config("bench", everything).output, "device 1 of 2 kernels on opencl\n");
+  check_placement(everything, "1 of 1 kernels on opencl");
+  check_placement(costs, "1 of 1");
+  check_placement(costs + R"(, "link": {"launch_us": 4})", "0 of 1");
+  check_placement(costs + R"(, "hardware_limits": {"max_subgraphs": 0})", "0 of 1");
+  check_placement(R"("link": {})", "0 of 1");
+  check_placement(R"("link": {}, "cpu_rates": {"gflops": 1e-6, "gigabytes_per_second": 1})", "1 of 1");
+  check_placement(R"("pins": {"fc.weight": "device"})", "1 of 1");
+  CHECK_HAS(with_config("bench", everything).output, "device 1 of 1 kernels on opencl\n");
 
   // The loader finds no driver in an empty folder.
   std::filesystem::create_directory(scratch.path() / "drivers");

@@ -77,6 +77,17 @@ TEST_CASE("dimensions stay dynamic unless they are pinned") {
   CHECK_LACKS(definitions(hostile), "\nb");
 }
 
+TEST_CASE("a Reshape that fixes a dynamic dimension is named in a warning") {
+  const auto warnings = [](const Dims& target) {
+    Graph graph = over_x({node("Reshape", {"x", "target"}, {"y"}, {}, "/att/Reshape")});
+    graph.initializers.push_back(integers("target", {2}, target));
+    return join(translated(graph.model()).terms->warnings);
+  };
+  CHECK_HAS(warnings({6, 5}), "/att/Reshape");
+  CHECK_HAS(warnings({6, 5}), "makes float32[6,5] of float32[n,2,t]");
+  CHECK(warnings({-1, 2}).empty());
+}
+
 TEST_CASE("shape tensors are folded, and spelled as sizes") {
   CHECK(
       definitions(over_x({node("Mul", {"[t]", "[2]"}, {"wide"}), join_node({"[n]", "[1]", "wide"}, "target"),

@@ -42,7 +42,7 @@ inline void check_assumed(std::span<const Assumed> scalars, const Weights& weigh
   problems.throw_if_any("the weights do not fit the model");
 }
 
-/// Throws if the weights hold anything but these.
+/// Throws if the weights hold anything but these, and the counter that PyTorch saves with a batch norm.
 SINTER_COLD inline void check_none_unused(std::span<const Port> used, std::span<const Assumed> scalars,
                                           const Weights& weights) {
   std::map<std::string_view, bool> known;
@@ -50,9 +50,11 @@ SINTER_COLD inline void check_none_unused(std::span<const Port> used, std::span<
   for (const Assumed& scalar : scalars) known[scalar.name] = true;
   detail::Problems problems;
   for (const auto& entry : weights)
-    if (!known.contains(entry.first))
+    if (!known.contains(entry.first) && !entry.first.ends_with("num_batches_tracked"))
       problems.add(detail::quote(entry.first).append(" is not used by the model"));
-  problems.throw_if_any("the weights come from another graph; import that one, and build with its header");
+  problems.throw_if_any(
+      "the weights seem to be another model's; if this one was imported, import theirs and build with its "
+      "header");
 }
 
 }  // namespace sinter

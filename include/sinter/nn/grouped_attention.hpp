@@ -36,7 +36,7 @@ struct GroupedAttention {
     if (is_dynamic(heads) || is_dynamic(shared) ||
         (mask.graph != nullptr && is_dynamic(mask.shape().padded(4)[1])))
       return q.fail("the numbers of heads must be static");
-    if (shared < 1 || heads % shared != 0 || v.shape()[1] != shared)
+    if (heads < 1 || shared < 1 || heads % shared != 0 || v.shape()[1] != shared)
       return q.fail("key and value heads must be as many, and divide the query heads");
     if (mask.graph != nullptr && !sinter::detail::spreads_over(mask, q.shape().with(3, k.shape()[2])))
       return q.fail("the mask does not broadcast");

@@ -103,13 +103,14 @@ struct JoinDirections {
 
 namespace detail {
 
-/// Applies Op to the operands, and to `last` unless it is `none`.
+/// Applies Op to the expressions, and to `last` unless it is `none`. Going through `apply` would lengthen
+/// errors.
 template <auto Op, class Last, class... Xs>
-constexpr auto apply_with_optional([[maybe_unused]] Last last, Xs... xs) {
+constexpr auto apply_with_optional(Last /*last*/, Xs... /*xs*/) {
   if constexpr (std::same_as<Last, None>) {
-    return apply<Op>(xs...);
+    return make_expr<Op, "", Xs...>();
   } else {
-    return apply<Op>(xs..., last);
+    return make_expr<Op, "", Xs..., Last>();
   }
 }
 

@@ -58,7 +58,9 @@ struct [[nodiscard]] Status {
       return text.append(", but the argument's shape is ").append(to_string(given));
     if (wanted.is_static())
       text.append(", which is ").append(std::to_string(wanted.size())).append(" elements");
-    return text.append(", but the argument has ").append(std::to_string(given[0]));
+    return text.append(", but the argument has ")
+        .append(std::to_string(given[0]))
+        .append(wanted.is_static() ? "" : " elements");
   }
 
  private:

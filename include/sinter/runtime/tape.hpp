@@ -240,7 +240,10 @@ SINTER_COLD inline std::string explain_dynamic(const Status& status) {
                          : formula.kind == Formula::Kind::equal    ? " must equal "
                          : formula.kind == Formula::Kind::at_least ? " must be at least "
                                                                    : " must be a multiple of ";
-  return text.append(": ").append(side(formula.a, first)).append(relation).append(side(formula.b, second));
+  text.append(": ").append(side(formula.a, first)).append(relation).append(side(formula.b, second));
+  const bool is_fixed =
+      formula.kind == Formula::Kind::equal && is_dynamic(formula.a) != is_dynamic(formula.b);
+  return is_fixed ? text + "; the model, or its exporter, has fixed that size" : text;
 }
 
 /// A graph with each dynamic extent replaced by its present value.

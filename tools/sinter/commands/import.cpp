@@ -167,6 +167,8 @@ int import_model(const ImportOptions& options) {
             << '\n'
             << printable((folder / files[0].name).string()) << ": " << counted(model.weights.size(), "tensor")
             << ", " << counted(weights.size(), "byte") << '\n';
+  for (const std::string& warning : translation.terms->warnings)
+    std::cerr << "sinter: warning: " << warning << '\n';
   if (!translation.scalars.empty())
     std::cout
         << counted(translation.scalars.size(), "stored scalar")

@@ -17,6 +17,7 @@ class Call {
   Call(const onnx::Node& node, Extent opset, Terms inputs, TermList& terms, const Path& folder)
       : node_(&node), opset_(opset), inputs_(std::move(inputs)), terms_(&terms), folder_(&folder) {}
 
+  const onnx::Node& node() const { return *node_; }
   Extent opset() const { return opset_; }
   TermList& terms() const { return *terms_; }
 

@@ -126,6 +126,7 @@ struct Symbol {
 class TermList {
  public:
   Budget budget;
+  std::vector<std::string> warnings;
 
   Algebra algebra();
   Formulas formulas() const { return formulas_.view(); }

@@ -4,17 +4,12 @@
 
 #include <algorithm>
 
-#include <sinter/partition/op_names.hpp>
 #include <sinter/runtime/offload/check.hpp>
 
 #include "device_interface.hpp"
 #include "harness.hpp"
 
 namespace sinter::tool {
-
-/// A device that has only the primitive ops in `Ops`, between spaces. No kernel is fused across that list.
-template <class Device, Name Ops>
-struct Restricted : Device {};
 
 SINTER_COLD inline PartitionConfig config_from(const PlainConfig& plain) {
   PartitionConfig config{
@@ -51,13 +46,3 @@ struct OnDevice {
 };
 
 }  // namespace sinter::tool
-
-template <class Device, sinter::Name Ops, class K>
-struct sinter::partition<sinter::tool::Restricted<Device, Ops>, K> : partition<Device, K> {
-  static constexpr bool supported = [] {
-    bool all = partition<Device, K>::supported;
-    for_each_member(K::plan::members, K::task,
-                    [&](NodeId id) { all = all && detail::has_word(Ops.text, K::plan::nodes[id].op->name); });
-    return all;
-  }();
-};

@@ -1,7 +1,6 @@
 #include "run/target.hpp"
 
 #include <iostream>
-#include <set>
 
 #include <sinter/partition/op_names.hpp>
 
@@ -20,16 +19,6 @@ List<T> list_of(const std::vector<T>& items) {
 template <class T>
 List<T> list_of(const std::optional<T>& item) {
   return item ? List<T>{&*item, 1} : List<T>{};
-}
-
-/// The words all come from the library's own table, so none of the user's text reaches the compiler.
-std::string primitives_of(const std::vector<std::string>& names) {
-  std::set<std::string> primitives;
-  for (const detail::OpNames& entry : detail::op_names)
-    for (const std::string_view words : {entry.sinter, entry.parts})
-      for (const std::string& word : split_text(words, " "))
-        if (lists_op(names, word)) primitives.insert(word);
-  return join({primitives.begin(), primitives.end()}, " ");
 }
 
 }  // namespace
@@ -69,9 +58,7 @@ Target::Target(std::string device, const std::string& config_file)
 std::string Target::header() const {
   if (is_cpu())
     return "#pragma once\n#include \"harness.hpp\"\nnamespace sinter::tool { using Chosen = OnCpu; }\n";
-  std::string policy = device_ == "cuda" ? "Cuda" : "OpenCl";
-  if (config_.device_ops)
-    policy = "Restricted<" + policy + ", \"" + primitives_of(*config_.device_ops) + "\">";
+  const std::string policy = device_ == "cuda" ? "Cuda" : "OpenCl";
   return "#pragma once\n#include <sinter/" + device_ + ".hpp>\n#include \"device_harness.hpp\"\n" +
          "namespace sinter::tool {\nusing Policy = " + policy + ";\nusing Chosen = OnDevice<Policy, " +
          (has_config_ ? "false" : "true") + ">;\n}\n";

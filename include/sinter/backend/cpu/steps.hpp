@@ -147,6 +147,7 @@ struct Apply {
   template <int N, class File>
   SINTER_INLINE static void run(File& file, void* const* /*pointers*/, const Extent* /*at*/) {
     if constexpr ((is_vector_type<typename To::type> && ... && is_vector_type<typename From::type>)) {
+      static_assert(requires { Op(From::in(file)...); }, "sinter: an elementwise op needs `auto` operands");
       To::in(file) = Op(From::in(file)...);
     } else {
       constexpr int count = N == some ? math::lanes<typename File::isa> : N;

@@ -12,9 +12,9 @@ namespace sinter {
 class Cuda {
  public:
   static constexpr const char* name = "cuda";
-  /// Estimates for a data-centre GPU on PCIe.
-  static constexpr Link link{.launch_us = 10, .transfer_us = 5, .us_per_byte = 4e-5};
-  static constexpr Rates rates{.gflops = 20000, .gigabytes_per_second = 1500, .kernel_us = 2};
+  /// As measured on an H100, from host memory that is not pinned.
+  static constexpr Link link{.launch_us = 9, .transfer_us = 2, .us_per_byte = 1e-4};
+  static constexpr Rates rates{.gflops = 30000, .gigabytes_per_second = 2900, .kernel_us = 2};
 
   using Options = gpu::Options;
   using Paths = cuda::Paths;

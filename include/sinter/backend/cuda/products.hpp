@@ -16,8 +16,7 @@ class Multiplier {
 
   Multiplier(Site site, std::string path) : site_(site), path_(std::move(path)) {}
 
-  /// Below these sizes a second launch for the epilogue costs more than the library saves.
-  const gpu::ProductLibrary library{32, 0x1p27, workspace_bytes, [this] { return open(); }};
+  const gpu::ProductLibrary library{workspace_bytes, [this] { return open(); }};
 
   /// Null unless the library is open.
   const Blas* blas() const { return opened_; }

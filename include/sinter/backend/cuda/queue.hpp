@@ -116,11 +116,7 @@ class Queue {
 
   /// Records all the products of a kernel, or none.
   bool record_products(const gpu::PlainProducts& plain, const DeviceCall& call) {
-    const gpu::Parameters values = call.parameters;
-    const Multiplier& multiplier = plans_.multiplier();
-    if (multiplier.blas() == nullptr || !multiplier.library.takes(plain.batches(values), plain.rows(values),
-                                                                  plain.columns(values), plain.depth(values)))
-      return false;
+    if (plans_.multiplier().blas() == nullptr || !plain.is_large(call.parameters)) return false;
     const Entered entered(site_);
     FixedVector<ProductCall, max_siblings> products;
     for (const gpu::PlainProducts::Each& each : plain.products) {

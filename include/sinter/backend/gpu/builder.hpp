@@ -182,6 +182,12 @@ class Builder {
              {count, start, stride});
   }
 
+  /// The same for a team's `lane`, with a number of turns that is known.
+  SINTER_COLD void open_unrolled_loop(Extent turns, Piece end) {
+    code.add("EACH(turn, $0) if (lane + turn * lanes < $1) {\nconst idx e = lane + turn * lanes;",
+             {turns, end});
+  }
+
   /// Ends the function, and starts the next.
   SINTER_COLD void finish(const char* name, int threads, GridRule grid) {
     enforce_limit(local_bytes_ <= limits.local_bytes, "sinter: the device has too little local memory");

@@ -1,9 +1,9 @@
 #pragma once
 
-// Contract kernels: tiles for most products, and a team for each result where there are few rows or columns.
+// Contract kernels. Most run in tiles. Where those are few and deep, several work-groups share each tile's
+// depth, and a second function adds up their parts and runs the epilogue.
 
-#include <sinter/backend/gpu/product.hpp>
-#include <sinter/backend/gpu/team.hpp>
+#include <sinter/backend/gpu/dots.hpp>
 
 namespace sinter::gpu {
 
@@ -12,15 +12,6 @@ namespace detail {
 /// Up to these, most of a tile would be empty.
 inline constexpr Extent few_rows = 8;
 inline constexpr Extent few_columns = 4;
-
-struct ProductSizes {
-  Quantity batches, rows, columns;
-
-  ProductSizes(Builder& b, const Product& product)
-      : batches(b.quantity(product.batches())),
-        rows(b.quantity(product.rows())),
-        columns(b.quantity(product.columns)) {}
-};
 
 struct ProductTile {
   Spread rows, columns;
@@ -32,6 +23,29 @@ struct ProductTile {
   }
 };
 
+/// The most work-groups that may share a depth. A shallow product ends before a second launch could start.
+constexpr Extent most_parts(Extent depth) { return depth < 192 ? 1 : smaller(depth / 64, 32); }
+
+/// How a product is dealt to work-groups, once its sizes are known. The choices are the parts of a tile's
+/// depth, and the length of each.
+struct TileSchedule {
+  ProductSizes sizes;
+  ProductTile tile;
+  Extent least_rows = 0;
+  Extent enough = 0;  ///< Work-groups.
+
+  Grid operator()(Parameters values) const {
+    const Extent tiles = sizes.batches(values) * ceil_div(sizes.rows(values), tile.rows.size()) *
+                         ceil_div(sizes.columns(values), tile.columns.size());
+    if (sizes.rows(values) < least_rows || tiles == 0) return {};
+    const Extent depth = larger(sizes.depth(values), 1);
+    const Extent wanted = larger(smaller(enough / tiles, most_parts(depth)), 1);
+    const Extent length = round_up(ceil_div(depth, wanted), tile.depth);
+    const Extent parts = ceil_div(depth, length);
+    return {tiles * parts, {parts, length}};
+  }
+};
+
 /// The largest tile that fits the registers and leaves no processor idle.
 SINTER_COLD inline ProductTile choose_tile(const Limits& limits, const Product& product) {
   const Extent rows = nominal(product.rows());
@@ -39,9 +53,10 @@ SINTER_COLD inline ProductTile choose_tile(const Limits& limits, const Product& 
   const int across = power_of_two(ceil_div(columns, vector_width), 1, limits.threads >= 256 ? 16 : 4);
   ProductTile tile{{limits.threads / across, across >= 8 ? 8 : 2},
                    {across, columns > Extent{6} * across ? 8 : 4}};
+  const Extent parts = is_dynamic(product.depth) ? 1 : most_parts(product.depth);
   const auto too_large = [&] {
     const Extent groups = nominal(product.batches()) * ceil_div(rows, tile.rows.size()) *
-                          ceil_div(columns, tile.columns.size());
+                          ceil_div(columns, tile.columns.size()) * parts;
     return tile.rows.each * tile.columns.each * product.count() > limits.registers || groups < limits.units;
   };
   while (tile.rows.each > 1 && !is_dynamic(product.rows()) && tile.rows.size() >= 2 * rows)
@@ -56,21 +71,65 @@ SINTER_COLD inline ProductTile choose_tile(const Limits& limits, const Product& 
   return tile;
 }
 
+/// Partial sums lie in scratch as [part][sibling][batch][row][column].
+SINTER_COLD inline void emit_sum_of_parts(Builder& b, Product& product, const TileSchedule& schedule) {
+  const int width = width_for(product.columns);
+  const int threads = std::min(b.limits.threads, 128);
+  b.code.add(
+      R"(const idx rows = $0, columns = $1, results = $2 * rows * columns, at = (GROUP * $3 + THREAD) * $4;
+                if (at < results) {
+                const idx column = MOD(at, columns), row = MOD(DIV(at, columns), rows);)",
+      {b.number(product.rows()), b.number(product.columns), b.number(product.batches()), threads, width});
+  product.enter_batch("DIV(at, rows * columns)");
+  const Values early = product.read_ahead("row", "column", width);
+  b.code.add(R"(float sums[$0][$1];
+                EACH(s, $0) EACH(j, $1) sums[s][j] = 0.0f;
+                UNROLL4 for (int part = 0; part < $2; ++part) EACH(s, $0) {
+                float found[$1];
+                $4($3 + (part * $0 + s) * results + at$5;
+                EACH(j, $1) sums[s][j] += found[j];
+                })",
+             {product.count(), width, b.choice(0), b.scratch(Element::f32, 0),
+              width == 1 ? "found[0] = *" : "LOAD4(found, ", width == 1 ? ")" : "))"});
+  product.finish("row", "column", width, "sums[$0][$1]", early);
+  b.code.add("}");
+  b.finish("parts", threads, [schedule, each = Extent{threads} * width](Parameters values) {
+    const Extent parts = schedule(values).choices[0];
+    return Grid{parts > 1 ? ceil_div(schedule.sizes.results(values), each) : 0, {parts}};
+  });
+}
+
 /// Local memory holds two slices, so that the next is fetched while one is multiplied.
 SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_rows) {
   Code& code = b.code;
   const ProductTile tile = choose_tile(b.limits, product);
+  const TileSchedule schedule{{b, product}, tile, least_rows, Extent{2} * b.limits.units};
+  const bool fixed = Shape{product.batches(), product.rows(), product.columns, product.depth}.is_static();
+  const bool may_split =
+      fixed ? schedule({}).choices[0] > 1 : is_dynamic(product.depth) || most_parts(product.depth) > 1;
+  code.add(may_split
+               ? "const idx parts = $0, length = $1, part = MOD(GROUP, parts), group = DIV(GROUP, parts);"
+               : "const idx group = GROUP;",
+           {!may_split ? ""
+            : fixed    ? b.number(schedule({}).choices[0])
+                       : b.choice(0),
+            !may_split ? ""
+            : fixed    ? b.number(schedule({}).choices[1])
+                       : b.choice(1)});
+  code.add(may_split ? "const idx first = part * length, depth = MIN(first + length, $0);"
+                     : "const idx first = 0, depth = $0;",
+           {b.number(product.depth)});
   const int floats = tile.floats(product.count());
   const std::string local = b.local(Element::f32, Extent{2} * floats);
   code.add(
-      R"(const idx rows = $0, columns = $1, depth = $2, across = CEIL_DIV(columns, $4), down = CEIL_DIV(rows, $3);
-              const idx row0 = MOD(DIV(GROUP, across), down) * $3, column0 = MOD(GROUP, across) * $4;
+      R"(const idx rows = $0, columns = $1, results = $2 * rows * columns, across = CEIL_DIV(columns, $4), down = CEIL_DIV(rows, $3);
+              const idx row0 = MOD(DIV(group, across), down) * $3, column0 = MOD(group, across) * $4;
               const int tx = (int)MOD(THREAD, $5), ty = (int)DIV(THREAD, $5);
               float sums[$6][$7];
               EACH(i, $6) EACH(j, $7) sums[i][j] = 0.0f;)",
-      {b.number(product.rows()), b.number(product.columns), b.number(product.depth), tile.rows.size(),
+      {b.number(product.rows()), b.number(product.columns), b.number(product.batches()), tile.rows.size(),
        tile.columns.size(), tile.columns.threads, tile.rows.each, tile.columns.each * product.count()});
-  product.enter_batch("DIV(GROUP, across * down)");
+  product.enter_batch("DIV(group, across * down)");
 
   Panel left{tile.threads(), tile.rows.size(), tile.depth, product.left_reading(product.left_runs_deep())};
   left.declare(code);
@@ -84,7 +143,7 @@ SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_ro
         {local, fill("side * $0 + $1", {floats, left.floats() + (which * rights.back().floats())})});
   }
 
-  code.add("for (idx k0 = 0; k0 < depth + $0; k0 += $0) {\nif (k0 < depth) {", {tile.depth});
+  code.add("for (idx k0 = first; k0 < depth + $0; k0 += $0) {\nif (k0 < depth) {", {tile.depth});
   left.fetch(code, "row0", "rows", "k0", "depth",
              [&](const char* row, const char* k, const std::string& target) {
                product.fetch_left(row, k, left.reading, target);
@@ -95,7 +154,7 @@ SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_ro
                       product.fetch_right(static_cast<int>(i), column, k, rights[i].reading, target);
                     });
   const Stashed left_stashed{local, fill("side * $0", {floats})};
-  code.add("}\nif (k0 > 0) {\nconst int side = 1 - (int)(DIV(k0, $0) & 1);", {tile.depth});
+  code.add("}\nif (k0 > first) {\nconst int side = 1 - (int)(DIV(k0, $0) & 1);", {tile.depth});
   multiply_panels(code, "sums", tile.rows, tile.columns, tile.depth, left_stashed, stashed);
   code.add("}\nif (k0 < depth) {\nconst int side = (int)(DIV(k0, $0) & 1);", {tile.depth});
   left.stash(code, local, left_stashed.first);
@@ -107,91 +166,40 @@ SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_ro
               const idx row = row0 + $3, column = column0 + $4;
               if (row < rows && column < columns) {)",
            {tile.rows.each, tile.columns.each, width, tile.rows.at("ty", "i"), tile.columns.at("tx", "c")});
+  if (may_split) {
+    code.add(R"(if (parts > 1) {
+                EACH(s, $0) {
+                GLOBAL float* to = $1 + (part * $0 + s) * results + (DIV(group, across * down) * rows + row) * columns + column;
+                const float* from = sums[i] + s * $2 + c;
+                $3;
+                }
+                } else {)",
+             {product.count(), b.scratch(Element::f32, 0), tile.columns.each,
+              width == 1 ? "*to = *from" : "STORE4(to, from)"});
+  }
   product.finish("row", "column", width, fill("sums[i][$0 * $1 + c + $2]", {"$0", tile.columns.each, "$1"}));
-  code.add("}\n}");
-  b.finish(product.is_conv() ? "conv" : "matmul", tile.threads(),
-           [sizes = ProductSizes(b, product), tile, least_rows](Parameters values) {
-             if (sizes.rows(values) < least_rows) return Grid{};
-             return Grid{sizes.batches(values) * ceil_div(sizes.rows(values), tile.rows.size()) *
-                         ceil_div(sizes.columns(values), tile.columns.size())};
-           });
-}
-
-/// A team sums along the depth for one result, or for four neighbours, as the larger operand lies in memory.
-SINTER_COLD inline void emit_dots(Builder& b, Product& product, bool narrow, Extent most_rows) {
-  Code& code = b.code;
-  const Limits& limits = b.limits;
-  const bool deep = narrow ? product.left_runs_deep() : product.right_runs_deep(0);
-  const int deep_width =
-      deep ? std::min(product.left_reading(true).width, product.right_reading(true).width) : 1;
-  const bool room = Extent{4} * vector_width * product.count() * limits.threads <= limits.local_bytes;
-  const Extent results = nominal(product.batches()) *
-                         (is_dynamic(product.rows()) && !narrow ? 1 : nominal(product.rows())) *
-                         nominal(product.columns);
-  // One work-group can take all the steps of a scan, and does so much work sooner than another launch starts.
-  constexpr Extent small_step = 1 << 16;
-  const int most_threads = power_of_two(limits.local_bytes / (8 * product.count()), 1, limits.most_threads);
-  const bool alone = b.program.loops && results <= most_threads &&
-                     results * product.count() * nominal(product.depth) <= small_step;
-  const int width = deep || !room || alone ? 1 : width_for(product.columns);
-  const Extent teams = results / width;
-  const Extent items = is_dynamic(product.depth) ? limits.threads : product.depth / deep_width;
-  Team team{limits.threads, team_size(limits, teams, items, deep_width), deep};
-  if (alone) {
-    const int count = power_of_two(teams, 1, most_threads);
-    team.size = power_of_two(ceil_div(items, 8), 1, most_threads / count);
-    team.threads = count * team.size;
-  } else if (!deep) {
-    // Neighbouring teams read at least one sector of 32 bytes between them.
-    const int most = limits.threads / (8 / width);
-    team.size = power_of_two(
-        smaller(ceil_div(items, 4), ceil_div(limits.full() * limits.threads, larger(teams, 1))), 1, most);
-  }
-
-  team.declare(b);
-  code.add(R"(const idx rows = $0, runs = DIV($1, $2), wanted = GROUP * $3 + team;
-              const idx result = MIN(wanted, $4 * rows * runs - 1);
-              const idx column = MOD(result, runs) * $2, row = MOD(DIV(result, runs), rows);
-              float sums[$5];
-              EACH(i, $5) sums[i] = 0.0f;)",
-           {b.number(product.rows()), b.number(product.columns), width, team.count(),
-            b.number(product.batches()), width * product.count()});
-  product.enter_batch("DIV(result, runs * rows)");
-  b.open_strided_loop("lane", code.let("idx", "DIV($0, $1)", {b.number(product.depth), deep_width}), "lanes");
-  code.add("const idx k = e * $0;\nfloat left[$0], right[$1];\nEACH(j, $0) left[j] = 0.0f;",
-           {deep_width, deep_width * width});
-  product.fetch_left("row", "k", {true, deep_width}, "left");
-  for (int which = 0; which < product.count(); ++which) {
-    product.fetch_right(which, "column", "k", {deep, deep_width * width}, "right");
-    code.add(deep ? "EACH(j, $0) sums[$1] = fma(left[j], right[j], sums[$1]);"
-                  : "EACH(j, $0) sums[$1 + j] = fma(left[0], right[j], sums[$1 + j]);",
-             {deep_width * width, which * width});
-  }
-  code.add("}");
-  team.reduce(b, Element::f32, "sums", width * product.count(),
-              fold_with(spell<ops::Add>, code, Element::f32));
-  code.add("if (wanted == result && lane == 0) {");
-  product.finish("row", "column", width, fill("sums[$0 * $1 + $2]", {"$0", width, "$1"}));
-  code.add("}");
-  b.finish("dots", team.threads,
-           [sizes = ProductSizes(b, product), team, width, most_rows](Parameters values) {
-             if (sizes.rows(values) > most_rows) return Grid{};
-             return Grid{ceil_div(
-                 sizes.batches(values) * sizes.rows(values) * (sizes.columns(values) / width), team.count())};
-           });
+  code.add(may_split ? "}\n}\n}" : "}\n}");
+  b.finish(product.is_conv() ? "conv" : "matmul", tile.threads(), schedule);
+  if (!may_split) return;
+  const Extent sums = fixed ? schedule({}).choices[0] * schedule.sizes.results({})
+                            : schedule.enough * tile.rows.size() * tile.columns.size();
+  b.kernel.request_scratch(4 * sums * product.count());
+  emit_sum_of_parts(b, product, schedule);
 }
 
 }  // namespace detail
 
 /// With a dynamic number of rows there may be both forms, and each launch takes one.
 SINTER_COLD inline void emit_contract(Builder& b, Product& product) {
-  using detail::few_rows;
   if (!is_dynamic(product.columns) && product.columns <= detail::few_columns)
     return detail::emit_dots(b, product, true, std::numeric_limits<Extent>::max());
-  const bool may_be_few = monomial(product.rows()).coefficient <= few_rows;
-  if (may_be_few) detail::emit_dots(b, product, false, few_rows);
-  if (!may_be_few || is_dynamic(product.rows()))
-    detail::emit_tiles(b, product, may_be_few ? few_rows + 1 : 0);
+  Extent few = detail::few_rows;
+  if (Shape{product.batches(), product.columns, product.depth}.is_static())
+    few = larger(few, b.limits.small_product * b.limits.units /
+                          larger(product.batches() * product.columns * product.depth * product.count(), 1));
+  const bool may_be_few = monomial(product.rows()).coefficient <= few;
+  if (may_be_few) detail::emit_dots(b, product, false, few);
+  if (!may_be_few || is_dynamic(product.rows())) detail::emit_tiles(b, product, may_be_few ? few + 1 : 0);
 }
 
 }  // namespace sinter::gpu

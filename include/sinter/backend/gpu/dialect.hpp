@@ -25,8 +25,11 @@ typedef ulong u64;
 #define GLOBAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define FLOAT_BITS as_float
 #define FLOAT4 (float4)
+#define RECIPROCAL(x) (1.0f / (x))
 )";
 
+/// RECIPROCAL is for numbers from 1. It is within 2 ULP, and lacks the branch by which exact division keeps a
+/// thread's sigmoids from overlapping.
 inline constexpr const char* cuda_dialect = R"(typedef unsigned char u8;
 typedef unsigned u32;
 typedef long long i64;
@@ -43,6 +46,7 @@ typedef unsigned long long u64;
 #define GLOBAL_BARRIER __syncthreads()
 #define FLOAT_BITS __uint_as_float
 #define FLOAT4 make_float4
+#define RECIPROCAL(x) __fdividef(1.0f, x)
 #define EXCHANGE(x, distance) __shfl_xor_sync(0xFFFFFFFFu, x, distance)
 )";
 

@@ -9,23 +9,17 @@ namespace sinter::gpu {
 
 /// What a policy's library takes.
 struct ProductLibrary {
-  Extent least_side = 0;
-  double least_operations = 0;
   Extent workspace_bytes = 0;  ///< At the start of scratch; a multiple of 256.
   std::function<bool()> available;
-
-  bool takes(Extent batches, Extent rows, Extent columns, Extent depth) const {
-    return smaller(smaller(rows, columns), depth) >= least_side &&
-           2 * static_cast<double>(batches * rows) * static_cast<double>(columns * depth) >= least_operations;
-  }
 };
 
 /// Products that have an epilogue go to scratch, and a map reads them from there.
 SINTER_COLD inline void describe_plain(Builder& b, const Product& product, const ProductLibrary& library) {
   if (product.is_conv() || product.has_prologue() || product.batch_nest.runs.size() > 1) return;
   const auto most = [](Extent x) { return is_dynamic(x) ? Extent{1} << 20 : x; };
-  if (!library.takes(most(product.batches()), most(product.rows()), most(product.columns),
-                     most(product.depth)))
+  const Extent least_work = b.limits.large_product * b.limits.units;
+  if (!PlainProducts::is_large(least_work, most(product.batches()), most(product.rows()),
+                               most(product.columns), most(product.depth)))
     return;
 
   const Shape& shape = b.leader().type.shape;
@@ -49,7 +43,8 @@ SINTER_COLD inline void describe_plain(Builder& b, const Product& product, const
                        b.quantity(layout.strides[row_axis]), b.quantity(layout.strides[rank - 1])};
   };
   const auto operand = [&](NodeId id) { return Argument{Argument::Kind::operand, b.kernel.operand_of(id)}; };
-  PlainProducts plain{b.quantity(product.batches()),
+  PlainProducts plain{least_work,
+                      b.quantity(product.batches()),
                       b.quantity(product.rows()),
                       b.quantity(product.columns),
                       b.quantity(product.depth),
@@ -67,7 +62,7 @@ SINTER_COLD inline void describe_plain(Builder& b, const Product& product, const
                 : matrix({Argument::Kind::scratch}, first(which), result, rows.inner().axis),
          node.as<ops::MatMul>().alpha});
   }
-  b.kernel.request_scratch(times(first(product.count()), 4));
+  b.kernel.request_scratch(algebra.plus(b.kernel.scratch_bytes(), times(first(product.count()), 4)));
   if (!direct) {
     plain.epilogue = b.program.steps.size();
     std::vector<Layout> layouts = b.layouts_around(product.epilogue, rank);

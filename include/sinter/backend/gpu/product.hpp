@@ -123,13 +123,32 @@ class Product {
     lanes.finish();
   }
 
+  /// Reads the epilogue's other operands before the sums are made, so that both wait for memory together.
+  SINTER_COLD Values read_ahead(const char* row, const char* column, int width) {
+    constexpr int most_registers = 16;
+    Values early;
+    for (const NodeId id : epilogue) {
+      if (b_.node(id).kind != OpKind::elementwise) continue;
+      for (const NodeId read : b_.node(id).operands) {
+        if (b_.kernel.computes(read) || std::ranges::count(early, read, &Values::value_type::first) > 0 ||
+            (std::ssize(early) + 1) * width > most_registers)
+          continue;
+        const std::string array = b_.code.fresh("early");
+        b_.code.add("$0 $1[$2];", {value_type(b_.node(read).type.element), array, width});
+        Lanes lanes = result_lanes(row, column, width);
+        early.emplace_back(read, fill("$0[$1]", {array, lanes.lane()}));
+        b_.code.add("$0 = $1;", {early.back().second, lanes.value(read)});
+        lanes.finish();
+      }
+    }
+    return early;
+  }
+
   /// Runs the epilogue on `width` columns. `sum` is a pattern of the sibling and the lane.
-  SINTER_COLD void finish(const char* row, const char* column, int width, const std::string& sum) {
-    Position at = batch_;
-    b_.unflatten(row, row_nest, at);
-    const int axis = is_conv() ? 1 : rank_ - 1;
-    at[axis] = is_conv() ? channel(column) : column;
-    Lanes lanes(b_, rank_, at, axis, width);
+  SINTER_COLD void finish(const char* row, const char* column, int width, const std::string& sum,
+                          const Values& early = {}) {
+    Lanes lanes = result_lanes(row, column, width);
+    lanes.known = early;
     for (int which = 0; which < count(); ++which) {
       std::string value = fill(sum, {which, lanes.lane()});
       if (const float alpha = is_conv() ? 1 : sibling(which).as<ops::MatMul>().alpha; alpha != 1)
@@ -143,6 +162,14 @@ class Product {
  private:
   ops::Conv conv() const { return b_.leader().as<ops::Conv>(); }
   std::string channel(const char* column) const { return fill("($0 * $1 + $2)", {group_, columns, column}); }
+
+  SINTER_COLD Lanes result_lanes(const char* row, const char* column, int width) {
+    Position at = batch_;
+    b_.unflatten(row, row_nest, at);
+    const int axis = is_conv() ? 1 : rank_ - 1;
+    at[axis] = is_conv() ? channel(column) : column;
+    return {b_, rank_, at, axis, width};
+  }
 
   /// Batch axes along which the right operands stay the same count as rows.
   SINTER_COLD void describe_matmul() {
@@ -198,6 +225,18 @@ class Product {
   Nest taps_, filter_taps_;  // The latter has its axes merged.
   Position batch_;
   std::string group_;
+};
+
+struct ProductSizes {
+  Quantity batches, rows, columns, depth;
+
+  ProductSizes(Builder& b, const Product& product)
+      : batches(b.quantity(product.batches())),
+        rows(b.quantity(product.rows())),
+        columns(b.quantity(product.columns)),
+        depth(b.quantity(product.depth)) {}
+
+  Extent results(Parameters values) const { return batches(values) * rows(values) * columns(values); }
 };
 
 }  // namespace sinter::gpu

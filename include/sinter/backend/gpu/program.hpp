@@ -20,6 +20,9 @@ struct Limits {
   int registers = 64;       ///< Floats that one thread may keep.
   Extent local_bytes = 48 * 1024;
   int warp = 32;  ///< Threads that can exchange registers, or 1.
+  // These two are multiply-adds for each processor.
+  Extent small_product = 1 << 15;  ///< Up to this, tiles cost more time than they save.
+  Extent large_product = 1 << 21;  ///< From this, a vendor's library repays a second launch for the epilogue.
 
   /// Enough work-groups to hide the latency of memory.
   constexpr Extent full() const { return Extent{8} * units; }
@@ -111,11 +114,23 @@ struct PlainProducts {
     float alpha = 1;
   };
 
+  Extent least_work = 0;
   Quantity batches, rows, columns, depth;
   PlainMatrix left;
   std::vector<Each> products;
   std::optional<std::size_t>
       epilogue;  ///< Its place in `Program::steps`, after all that do without the library.
+
+  static bool is_large(Extent least, Extent count, Extent height, Extent width, Extent length) {
+    constexpr Extent least_side = 32;
+    return smaller(smaller(height, width), length) >= least_side &&
+           static_cast<double>(count * height) * static_cast<double>(width * length) >=
+               static_cast<double>(least);
+  }
+
+  bool is_large(Parameters values) const {
+    return is_large(least_work, batches(values), rows(values), columns(values), depth(values));
+  }
 };
 
 struct Program {

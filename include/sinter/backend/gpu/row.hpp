@@ -239,8 +239,7 @@ class RowEmitter {
       if (pass_[id] == pass + 1) totals.emplace_back(id, start_total(id));
     code_.add("if (live) {");
     if (turns_ > 0) {
-      code_.add("EACH(turn, $0) if (lane + turn * lanes < items) {\nconst idx e = lane + turn * lanes;",
-                {turns_});
+      b_.open_unrolled_loop(turns_, "items");
     } else {
       b_.open_strided_loop(first, "items", stride);
     }

@@ -46,9 +46,12 @@ class OpenCl {
   gpu::CompileCounts compile_counts() { return opened().library->counts(); }
 
   DeviceMemory allocate(Extent bytes) {
-    cl_int status = CL_SUCCESS;
-    cl_mem buffer = clCreateBuffer(context(), CL_MEM_READ_WRITE, static_cast<std::size_t>(larger(bytes, 1)),
-                                   nullptr, &status);
+    // NVIDIA's driver accepts any size, and fails only when the buffer is used.
+    cl_int status = CL_INVALID_BUFFER_SIZE;
+    const auto size = static_cast<std::size_t>(larger(bytes, 1));
+    cl_mem buffer = size > opened().device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()
+                        ? nullptr
+                        : clCreateBuffer(context(), CL_MEM_READ_WRITE, size, nullptr, &status);
     if (status != CL_SUCCESS) opencl::fail(status, gpu::fill("allocate $0 bytes", {bytes}));
     return {buffer, clReleaseMemObject};
   }

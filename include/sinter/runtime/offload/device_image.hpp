@@ -141,8 +141,9 @@ class DeviceImage : public Deployment, public Image {
 
   const Place* places;
   bool is_open = false;
-  std::string description;  ///< The device's own.
-  std::string fallback;     ///< Why the device is not used, if it failed.
+  std::string description;               ///< The device's own.
+  std::string fallback;                  ///< Why the device is not used, if it failed.
+  std::vector<std::string> unknown_ops;  ///< Among the config's.
   /// The same model on the CPU alone, for a session that finds the device's memory full.
   std::shared_ptr<const DeviceImage> spare;
 };
@@ -161,7 +162,8 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
   check_weights(model.cpu->nodes, weights);
   const std::vector<Stage> unplaced = stages_of(*model.cpu, model.plan);
   std::vector<Stage> stages = unplaced;
-  Placer(model, config, device->name(), device->link()).assign(stages);
+  Placer placer(model, config, device->name(), device->link());
+  placer.assign(stages);
 
   std::shared_ptr<DeviceImage> on_cpu;
   if (config.cpu_fallback) {
@@ -178,6 +180,7 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
     const auto image = std::make_shared<DeviceImage>(model, device, std::move(stages), weights);
     image->is_open = true;
     image->description = std::move(description);
+    image->unknown_ops = placer.unknown_ops();
     image->spare = on_cpu;
     return image;
   } catch (const std::exception& error) {

@@ -98,9 +98,11 @@ class DeviceMachine : public Machine {
     return guarded([&]() -> Status {
       if (first == 0) begin();
       offloader_->states.catch_up();
-      for (std::size_t stage = first; stage < end; ++stage)
-        if (const Status status = perform(stage, after); !status) return status;
-      return {};
+      will_wait_ = end == stretches().size() && !offloader_->channel.is_callers();
+      Status status;
+      for (std::size_t stage = first; stage < end && status; ++stage) status = perform(stage, after);
+      if (!status && will_wait_) offloader_->channel.drain();
+      return status;
     });
   }
 
@@ -208,7 +210,7 @@ class DeviceMachine : public Machine {
 
   template <class After>
   Status copy(const Action& action, const After& after) {
-    offloader_->copy(action);
+    offloader_->copy(action, will_wait_);
     if constexpr (requires { After::times_copies; }) {
       const Status status = offloader_->wait();
       after.copied([&] { return copy_summary(device_image(), action); },
@@ -246,7 +248,8 @@ class DeviceMachine : public Machine {
   std::vector<void*> buffers_;             // As the host's kernels see them.
   Arena inspected_;
   Side last_side_ = Side::cpu;
-  bool crosses_ = false;  // Whether the present run involves the device.
+  bool will_wait_ = false;  // Before it returns, so the device may read the caller's memory.
+  bool crosses_ = false;    // Whether the present run involves the device.
 };
 
 }  // namespace sinter::detail

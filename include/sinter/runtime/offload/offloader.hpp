@@ -82,14 +82,23 @@ class Offloader {
     if (std::exchange(unchecked_, false)) fault_is_clear_ = false;
   }
 
-  void copy(const Action& action) {
+  /// `may_lend` says that the run will wait for the device before it returns.
+  void copy(const Action& action, bool may_lend) {
     const DeviceWorkspace::Slot& slot = workspace.slot(action.buffer);
     if (action.kind == Action::Kind::download)
       return channel.download(slot.exchange, address(action.buffer), slot.bytes());
-    // The caller's memory is never handed to the device, which might read it after the run has returned.
-    if (image->blueprint.node(action.buffer).is<ops::Input>())
-      copy_bytes(slot.exchange, host_home(action.buffer), slot.bytes());
-    channel.upload(address(action.buffer), slot.exchange, slot.bytes());
+    // A driver takes a large input sooner from where it lies, and a small one from the policy's own host
+    // memory.
+    constexpr Extent large = Extent{256} << 10;
+    const std::byte* from = slot.exchange;
+    if (image->blueprint.node(action.buffer).is<ops::Input>()) {
+      if (may_lend && slot.bytes() >= large) {
+        from = host_home(action.buffer);
+      } else {
+        copy_bytes(slot.exchange, host_home(action.buffer), slot.bytes());
+      }
+    }
+    channel.upload(address(action.buffer), from, slot.bytes());
   }
 
   Extent most_steps(std::size_t task) const {

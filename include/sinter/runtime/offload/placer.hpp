@@ -31,11 +31,10 @@ class Placer {
       problem_.weight_bytes.push_back(node.constant ? static_cast<double>(weight_bytes_of(node)) : 0);
     const std::vector<bool> on_shapes = shape_arithmetic(stages);
     std::vector<std::size_t> latest(model_.nodes.size(), no_value);
-    for (std::size_t index = 0; index < stages.size(); ++index) {
-      Stage& stage = stages[index];
-      stage.reason = on_shapes[index] ? "the host needs it for a shape" : obstacle(stage);
-      add_step(stage, latest);
-    }
+    for (std::size_t index = 0; index < stages.size(); ++index)
+      stages[index].reason = on_shapes[index] ? "the host needs it for a shape" : obstacle(stages[index]);
+    if (config_.device_ops) keep_lone_copies(stages);
+    for (const Stage& stage : stages) add_step(stage, latest);
     for (std::size_t port = model_.inputs; port < model_.ports(); ++port)
       if (const std::size_t value = latest[latest.size() - model_.ports() + port]; value != no_value)
         problem_.values[value].is_output = true;
@@ -50,6 +49,16 @@ class Placer {
       }
       stages[piece.end - 1].ends_piece = true;
     }
+  }
+
+  /// The config's device ops that neither Sinter nor the model has, as a misspelt one is.
+  SINTER_COLD std::vector<std::string> unknown_ops() const {
+    std::vector<std::string> names = config_.device_ops.value_or(std::vector<std::string>());
+    std::erase_if(names, [&](const std::string& name) {
+      return is_known_op(name) ||
+             std::ranges::any_of(model_.nodes, [&](const Node& node) { return node.op->name == name; });
+    });
+    return names;
   }
 
  private:
@@ -80,6 +89,21 @@ class Placer {
       if (!compiled_.abilities[kernel].supported) return device_ + " does not support " + info.summary();
     }
     return "";
+  }
+
+  /// A copy is on no list of ops, so it may go to the device only for a kernel there that shares a buffer
+  /// with it.
+  SINTER_COLD void keep_lone_copies(std::vector<Stage>& stages) const {
+    const auto is_copy = [&](const Stage& stage) { return model_.tasks[stage.kernels.first].is_copy(); };
+    std::vector<bool> useful(model_.nodes.size());
+    for (const Stage& stage : stages)
+      if (stage.reason.empty() && !is_copy(stage))
+        stage.for_each_buffer([&](NodeId id) { useful[at(id)] = true; });
+    for (Stage& stage : stages) {
+      bool wanted = !is_copy(stage) || !stage.reason.empty();
+      stage.for_each_buffer([&](NodeId id) { wanted = wanted || useful[at(id)]; });
+      if (!wanted) stage.reason = "it serves none of the config's device ops";
+    }
   }
 
   /// Flags each stage that reads an extent, and those before it that work on shapes alone. On a device, they

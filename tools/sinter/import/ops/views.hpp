@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "import/ops/emit.hpp"
+#include "import/problems.hpp"
 
 namespace sinter::tool::translators {
 
@@ -72,7 +73,12 @@ inline Results reshape_to(const Call& node) {
   std::ranges::copy(wanted, shape.dims);
   for (int axis = 0; axis < shape.rank && !node.flag("allowzero"); ++axis)
     if (shape[axis] == 0) shape[axis] = node[0].extent(axis);
-  return reshape(node[0], shape);
+  const Term result = reshape(node[0], shape);
+  if (!node[0].shape().is_static() && result.shape().is_static())
+    node.terms().warnings.push_back(describe(node.node()) + " makes " + to_string(result.type()) + " of " +
+                                    node.terms().describe(node[0].type()) +
+                                    ", so the model runs at that size only; the exporter may have fixed it");
+  return result;
 }
 
 /// [before the axis, from the axis on]. The axis may be one past the last.
