@@ -10,7 +10,7 @@ namespace bench::eigen {
 /// `x` is read twice, so it should be cheap.
 template <class X>
 auto gelu(const X& x) {
-  return x * ((x * (1 / std::numbers::sqrt2_v<float>)).erf() * 0.5F + 0.5F);
+  return x * (((x * (1 / std::numbers::sqrt2_v<float>)).erf() * 0.5F) + 0.5F);
 }
 
 /// Which is faster depends on Eigen's version and on the processor.

@@ -18,6 +18,8 @@ with_library=("$all_headers" tests/kernels/{attention,chain,contract,map_and_row
 
 files=("$@")
 ((${#files[@]} > 0)) || mapfile -t files < <(echo "$all_headers" && git ls-files '*.cpp' ':!tests/compile_errors' ':!bench/peers')
+# Two flags are for doctest's use of __COUNTER__, and for omp.h, which only Clang 19 has here.
 for file in "${files[@]}"; do
   [[ " ${with_library[*]} " == *" $file "* ]] && echo "$file" || echo "$file --extra-arg=--system-header-prefix=sinter/"
-done | xargs -L 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy-22 -p build/clang --quiet
+done | xargs -L 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy-22 -p build/clang --quiet \
+  --extra-arg=-Wno-c2y-extensions "--extra-arg=-idirafter$(clang++-19 -print-resource-dir)/include"

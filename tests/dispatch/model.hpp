@@ -17,7 +17,7 @@ SINTER_NOINLINE inline float sum(const std::vector<float>& terms) {
   return std::accumulate(terms.begin(), terms.end(), 0.0F);
 }
 
-inline const float gain = sum({0.25F, 0.5F});  // NOLINT(cert-err58-cpp)
+inline const float gain = sum({0.25F, 0.5F});
 
 struct Amplify {
   static constexpr const char* name = "amplify";

@@ -11,10 +11,8 @@ namespace gpu_test {
 /// Adds one to each of `count` numbers, twice, by way of another buffer.
 class Counting {
  public:
-  explicit Counting(sn::Cuda& device)
-      : queue(device.queue()),
-        prepared_(device.prepare(kernel_, AllOps{})),
-        buffers_{device.allocate(bytes), device.allocate(bytes), device.allocate(bytes)} {
+  explicit Counting(sn::Cuda& device) : queue(device.queue()), prepared_(device.prepare(kernel_, AllOps{})) {
+    for (sn::DeviceMemory& buffer : buffers_) buffer = device.allocate(bytes);
     queue.upload({buffers_[0].get()}, numbers_.data(), bytes);
     queue.wait();
   }

@@ -84,6 +84,10 @@ TEST_CASE("a whole factor is no plain repeat when the positions are shifted") {
 
 TEST_CASE("resize refuses options that do not fit") {
   const Shape x{1, 1, 4, 4};
+  // A conversion that overflowed would be no constant.
+  constexpr ops::Resampling far_out{
+      4, 3, 0, 0, 1e30F, 0, sn::Interpolation::linear, sn::Coordinates::tf_crop_and_resize};
+  static_assert(far_out.index(2, 1) == 3 && !far_out.inside(2));
   CHECK(refusal(ops::Resizing{}, {x}) == "it needs a size or a scale");
   CHECK(refusal(ops::Resizing{{.scale = 2}}, {{4}}) == "it takes 1 to 3 axes");
   CHECK(refusal(ops::Resizing{{.scale = -1}}, {x}) == "a scale is out of range");

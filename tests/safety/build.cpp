@@ -15,7 +15,7 @@ using Model = decltype(sn::model(
 Build BUILD(const Build::Row& x) {
   auto session = sn::load<Model>().session();
   const sn::Blueprint& blueprint = session.machine().blueprint();
-  Build build{blueprint.device, std::bit_cast<const void*>(blueprint.launches[0].function)};
+  Build build{blueprint.device, reinterpret_cast<const void*>(blueprint.launches[0].function)};
   session.run(x, build.fused);
   sn::load<Model::Unfused>().session().run(x, build.unfused);
   return build;

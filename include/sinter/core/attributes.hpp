@@ -17,7 +17,7 @@
 
 // SINTER_UNROLL fully unrolls the next loop, whose trip count is a constant up to 64.
 // SINTER_UNROLL_BY takes a literal.
-#if defined(__clang__)
+#ifdef __clang__
 #define SINTER_UNROLL_BY(n) SINTER_PRAGMA(unroll n)
 #define SINTER_UNROLL SINTER_PRAGMA(unroll)
 #define SINTER_NO_UNROLL SINTER_PRAGMA(nounroll)
@@ -29,7 +29,7 @@
 
 #else
 
-#if defined(_MSC_VER)
+#ifdef _MSC_VER
 #define SINTER_INLINE __forceinline
 #define SINTER_NOINLINE __declspec(noinline)
 #else

@@ -17,7 +17,7 @@ namespace sinter::math {
 
 namespace detail {
 
-#if defined(__GNUC__)
+#ifdef __GNUC__
 template <class Isa>
 struct __attribute__((packed, may_alias)) Unaligned {
   typename Pack<Isa>::Register raw;
@@ -71,7 +71,7 @@ SINTER_INLINE Pack<Isa> load(const float* from) {
   if constexpr (Stride == 0) {
     return *from;
   } else if constexpr (Stride == 1 && N == size) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
     return reinterpret_cast<const detail::Unaligned<Isa>*>(from)->raw;
 #else
     return Pack<Isa>::Batch::load_unaligned(from);
@@ -97,7 +97,7 @@ SINTER_INLINE void store(float* to, Pack<Isa> x) {
   constexpr int size = lanes<Isa>;
   static_assert(0 < N && N <= size);
   if constexpr (Stride == 1 && N == size) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
     reinterpret_cast<detail::Unaligned<Isa>*>(to)->raw = x.raw;
 #else
     x.batch().store_unaligned(to);
@@ -184,7 +184,7 @@ SINTER_INLINE void store(T* to, Vector<Isa> x, int count, std::int64_t stride) {
 
 /// Starts to bring a line into every level of cache. Any address will do: it never faults.
 SINTER_INLINE void prefetch([[maybe_unused]] const void* address) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
   __builtin_prefetch(address);
 #elif XSIMD_WITH_SSE2
   _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);

@@ -54,7 +54,7 @@ struct Pack {
 
   [[nodiscard]] SINTER_INLINE Batch batch() const { return Batch(raw); }
 
-#if defined(__GNUC__)
+#ifdef __GNUC__
   template <Scalar T>
   SINTER_INLINE Pack(T value) : raw(static_cast<float>(value) - Register{}) {}
 
@@ -120,7 +120,7 @@ SINTER_INLINE Pack<Isa> opaque(Pack<Isa> x) {
 }
 
 /// The bit patterns of a pack's lanes, as 32-bit signed integers.
-#if defined(__GNUC__)
+#ifdef __GNUC__
 template <class Isa>
 using Bits = decltype(Pack<Isa>{}.raw < Pack<Isa>{}.raw);
 #else

@@ -19,7 +19,7 @@ using EachLane = std::make_integer_sequence<int, lanes<Isa>>;
 /// Lane i of the result is lane `Source(i)` of `a` followed by `b`. xsimd 8.1 has no such operation.
 template <auto Source, class Isa, int... Lane>
 SINTER_INLINE Pack<Isa> shuffle(Pack<Isa> a, Pack<Isa> b, std::integer_sequence<int, Lane...> /*lanes*/) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
   return __builtin_shufflevector(a.raw, b.raw, Source(Lane)...);
 #else
   float both[2 * lanes<Isa>];
@@ -31,7 +31,7 @@ SINTER_INLINE Pack<Isa> shuffle(Pack<Isa> a, Pack<Isa> b, std::integer_sequence<
 
 template <class Isa>
 SINTER_INLINE float first_lane(Pack<Isa> x) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
   return x.raw[0];
 #else
   return x.batch().get(0);

@@ -38,8 +38,9 @@ struct ScaledAttention {
  private:
   /// Newton's method, since std::sqrt is not constexpr.
   static constexpr double inverse_root(double x) {
+    const auto improved = [x](double guess) { return (guess + (x / guess)) / 2; };
     double root = x + 1;
-    for (double next = (root + x / root) / 2; next < root && x > 0; next = (root + x / root) / 2) root = next;
+    while (x > 0 && improved(root) < root) root = improved(root);
     return 1 / root;
   }
 };

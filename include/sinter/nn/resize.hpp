@@ -104,7 +104,7 @@ struct Resizing {
       const Extent common = std::gcd(in_parts(scale), scale_parts);
       outputs = algebra.divide(times(extent, in_parts(scale) / common), scale_parts / common);
     } else if (!sized) {
-      outputs = static_cast<Extent>(static_cast<float>(extent) * scale);
+      outputs = round_down(static_cast<float>(extent) * scale);
     }
     plan = {extent,
             outputs,

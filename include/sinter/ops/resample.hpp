@@ -25,6 +25,15 @@ enum class Coordinates : std::uint8_t {
 /// Which element is the nearest.
 enum class Rounding : std::uint8_t { round_prefer_floor, round_prefer_ceil, floor, ceil };
 
+/// A position or an extent. One beyond any tensor, or NaN, gives a number that is as far out but safe to add
+/// to.
+constexpr Extent round_down(double x) {
+  constexpr double bound = 0x1p56;
+  const double held = x > bound ? bound : x > -bound ? x : -bound;
+  const auto whole = static_cast<Extent>(held);
+  return static_cast<double>(whole) > held ? whole - 1 : whole;
+}
+
 /// The resizing of one axis.
 struct Resampling {
   Extent inputs = 1;
@@ -91,7 +100,7 @@ struct Resampling {
     const double distance = std::abs(static_cast<double>(at) - source(output)) / stretch();
     if (mode == Interpolation::linear) return std::max(1 - distance, 0.0);
     // Keys' cubic, factored at its roots.
-    if (distance <= 1) return (distance - 1) * ((((cubic_a + 2.0) * distance) - 1) * distance - 1);
+    if (distance <= 1) return (distance - 1) * (((((cubic_a + 2.0) * distance) - 1) * distance) - 1);
     return distance < 2 ? cubic_a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
   }
 
@@ -105,11 +114,6 @@ struct Resampling {
 
   /// Scales and crops are floats, so a position that is whole but for their rounding counts as whole.
   static constexpr double snapped(double at) { return static_cast<float>(at); }
-
-  static constexpr Extent round_down(double x) {
-    const auto whole = static_cast<Extent>(x);
-    return static_cast<double>(whole) > x ? whole - 1 : whole;
-  }
 };
 
 /// One of the tables of a Resampling.

@@ -15,11 +15,11 @@ struct X86Level {};
 
 // All that a file of kernels exports. The name is for whoever reads the linker's error when one is missing.
 template <class Source>
-const Blueprint& kernels_from_sinter_dispatch(X86Level<1>);
+const Blueprint& kernels_from_sinter_dispatch(X86Level<1> /*level*/);
 template <class Source>
-const Blueprint& kernels_from_sinter_dispatch(X86Level<3>);
+const Blueprint& kernels_from_sinter_dispatch(X86Level<3> /*level*/);
 template <class Source>
-const Blueprint& kernels_from_sinter_dispatch(X86Level<4>);
+const Blueprint& kernels_from_sinter_dispatch(X86Level<4> /*level*/);
 
 }  // namespace detail
 

@@ -15,7 +15,7 @@ extern "C" void (*const sinter_isolated_initializers[])();
 
 namespace sinter::detail {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 using CompiledLevel = X86Level<4>;
 #elif defined(__AVX2__)
 using CompiledLevel = X86Level<3>;
@@ -25,7 +25,7 @@ using CompiledLevel = X86Level<1>;
 
 // It goes before the list. A section has the type of its first part, and some linkers run all of the wrong
 // type.
-[[gnu::used, gnu::section(".sinter_plain_data")]] static void* plain_data = &plain_data;
+[[gnu::used, gnu::section(".sinter_plain_data")]] static void* plain_data = static_cast<void*>(&plain_data);
 
 inline void run_isolated_initializers() {
   thread_local bool entered = false;  // One of them may load the model.

@@ -117,6 +117,7 @@ class Machine {
 
   /// Runs stretches [first, end), and calls `after(kernel)` after each kernel.
   template <class After>
+  // NOLINTNEXTLINE(bugprone-exception-escape): only an observer can throw, and only if memory runs out.
   Status execute(std::size_t first, std::size_t end, const After& after) noexcept {
     std::byte* const scratch = memory_.at(plan_.workspace_bytes);
     for (const Image::Stretch& stretch : stretches().subspan(first, end - first)) {

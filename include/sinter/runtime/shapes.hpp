@@ -102,6 +102,7 @@ class DynamicShapes {
   /// What has been offered for a symbol, or -1.
   Extent offered(Extent index) const noexcept { return offered_[static_cast<std::size_t>(index)]; }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a shape of two numbers always fits.
   Status offer(Extent index, Extent value, const Node& by) noexcept {
     const Extent before = std::exchange(offered_[static_cast<std::size_t>(index)], value);
     if (before >= 0 && before != value)
@@ -197,12 +198,14 @@ class DynamicShapes {
     return explained({cause, node, sizes, {}, tape_.symbols[static_cast<std::size_t>(index)].formula});
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a shape of two numbers always fits.
   Status check_maximum(Extent index, Extent value) const noexcept {
     const Extent most = tape_.symbols[static_cast<std::size_t>(index)].most;
     return value >= 0 && value <= most ? Status{}
                                        : refusal(Status::Cause::above_maximum, index, nullptr, {value, most});
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a shape of two numbers always fits.
   Status deduce(std::size_t port, Extent size, bool& progress) noexcept {
     const Node& input = model_->port(port);
     Extent known = 1;

@@ -100,6 +100,7 @@ class Tape {
   }
 
   /// The first condition of a stage that does not hold, or null.
+  // NOLINTNEXTLINE(bugprone-exception-escape): a shape of two numbers always fits.
   const Formula* failed_condition(int stage, Shape& sizes) const noexcept {
     for (const Condition& condition : conditions_) {
       const Extent a = values[condition.a];

@@ -311,7 +311,7 @@ int nvrtcCompileProgram(Object handle, int, const char* const*) {
       "-fsanitize-undefined-trap-on-error -include '$1' '$2.cpp' -o '$2.$3' > '$2.log' 2>&1 && mv '$2.$3' "
       "'$2.so'",
       {MOCK_COMPILER, MOCK_EMULATION, stem, ::getpid()});
-  const int status = std::system(command.c_str());
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   program.log = contents(stem + ".log");
   return status == 0 ? 0 : 6;
 }

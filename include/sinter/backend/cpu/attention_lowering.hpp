@@ -123,7 +123,9 @@ constexpr Tile two_vectors_by(Extent count, const Target& target) {
   tile.b_stride = 2 * Extent{target.lanes};
   const int most = target.registers >= 32 ? 12 : 6;
   if (is_dynamic(count)) return tile.with_rows(most * 2 / 3);
-  const auto steps = [&](int rows) { return ceil_div(count, rows) * (larger(2 * Extent{rows}, 5) * 4 + 3); };
+  const auto steps = [&](int rows) {
+    return ceil_div(count, rows) * ((larger(2 * Extent{rows}, 5) * 4) + 3);
+  };
   for (int rows = 2; rows <= smaller(most, count); ++rows)
     if (steps(rows) <= steps(tile.rows)) tile.rows = rows;
   return tile;

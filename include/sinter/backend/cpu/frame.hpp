@@ -55,7 +55,7 @@ SINTER_INLINE Extent get([[maybe_unused]] const Extent* at) {
 /// GCC otherwise keeps a pointer for each row of a register tile, and spills them.
 template <class T>
 SINTER_INLINE T* pinned(T* pointer) {
-#if defined(__GNUC__)
+#ifdef __GNUC__
   __asm__("" : "+r"(pointer));
 #endif
   return pointer;

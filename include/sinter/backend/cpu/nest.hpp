@@ -48,7 +48,7 @@ struct Nest {
   constexpr void cut(int loop, Extent most, Extent multiple = 1) {
     const Extent count = is_dynamic(extent[loop]) ? larger(most, 1) : larger(extent[loop], 1);
     block[loop] = round_up(ceil_div(count, ceil_div(count, larger(most, multiple))), multiple);
-    while (!is_dynamic(extent[loop]) && block[loop] < count && (count - 1) % block[loop] + 1 < multiple)
+    while (!is_dynamic(extent[loop]) && block[loop] < count && ((count - 1) % block[loop]) + 1 < multiple)
       block[loop] += multiple;
   }
 

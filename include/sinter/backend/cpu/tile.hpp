@@ -127,8 +127,9 @@ constexpr Tile choose_folding(const Tile& plain, Extent rows, Extent columns, co
   best.vectors = static_cast<int>(vectors);
   const Extent most_rows = smaller((target.registers - 2 - best.spread) / best.spread, 8);
   best.rows = static_cast<int>(is_dynamic(rows) ? most_rows : smaller(most_rows, rows));
-  for (int fewer = best.rows - 1; !is_dynamic(rows) && fewer * best.spread >= 2 * Tile::latency - 1; --fewer)
-    if (ceil_div(rows, fewer) * (2 * fewer + 1) < ceil_div(rows, best.rows) * (2 * best.rows + 1))
+  for (int fewer = best.rows - 1; !is_dynamic(rows) && fewer * best.spread >= (2 * Tile::latency) - 1;
+       --fewer)
+    if (ceil_div(rows, fewer) * ((2 * fewer) + 1) < ceil_div(rows, best.rows) * ((2 * best.rows) + 1))
       best.rows = fewer;
   return best;
 }

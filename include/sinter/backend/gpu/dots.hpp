@@ -28,7 +28,8 @@ SINTER_COLD inline DotsShape choose_dots(const Builder& b, const Product& produc
   // One work-group can take all the steps of a scan, and does this much sooner than another launch starts.
   // The weights then stay in its cache, so teams can be adjacent, which spares them barriers.
   constexpr Extent small_step = 1 << 16;
-  const int most_threads = power_of_two(limits.local_bytes / (8 * product.count()), 1, limits.most_threads);
+  const int most_threads =
+      power_of_two(limits.local_bytes / (Extent{8} * product.count()), 1, limits.most_threads);
   if (b.program.loops && results <= most_threads &&
       results * product.count() * nominal(product.depth) <= small_step) {
     const int count = power_of_two(results, 1, most_threads);

@@ -36,7 +36,7 @@ Results variadic(const Call& node) {
 }
 
 inline Results mean(const Call& node) {
-  return variadic<(operator+)>(node).terms[0] / number(node[0], node.all().size());
+  return variadic<&operator+ >(node).terms[0] / number(node[0], node.all().size());
 }
 
 inline Results power(const Call& node) {
@@ -141,7 +141,7 @@ inline constexpr Operator elementwise_operators[] = {
     {"Sin", mapped<ops::Sin>},
     {"Sqrt", mapped<ops::Sqrt>},
     {"Sub", binary<ops::Sub, "-", Binding::sum>},
-    {"Sum", variadic<(operator+)>},
+    {"Sum", variadic<&operator+ >},
     {"Tan", tangent},
     {"Where", select},
     {"Xor", binary<ops::NotEqual, "!=">},
