@@ -1,5 +1,4 @@
-// expect: obs: the argument has another
-// expect: element type
+// expect: obs: the argument needs this element type
 // expect: float32[2,3]
 
 #include <sinter/sinter.hpp>

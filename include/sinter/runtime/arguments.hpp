@@ -54,13 +54,12 @@ constexpr Fault argument_fault(const Port& port, bool is_output) {
     if constexpr (requires { Traits::refusal; }) {
       return refuse(Traits::refusal);
     } else if constexpr (!ElementType<Plain>) {
-      return refuse("the argument's element type is not the model's");
+      return refuse("the argument needs this element type");
     } else {
       const auto mismatch = [&](const char* reason, const Shape& given) {
         return Fault{port.name, reason, {{port.type, {element_of<Plain>, given}}, 2}};
       };
-      if (element_of<Plain> != port.type.element)
-        return refuse("the argument's element type is not the model's");
+      if (element_of<Plain> != port.type.element) return refuse("the argument needs this element type");
       if (is_output && std::is_const_v<typename Traits::element>) return refuse("an output cannot be const");
       if (!port.type.shape.is_static()) return {};
       if constexpr (requires { Traits::shape; })
