@@ -4,7 +4,7 @@ project(sinter VERSION 0.1.0 LANGUAGES CXX
 
 option(SINTER_BUILD_TOOL "Build the sinter command, which imports ONNX models" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(SINTER_THOROUGH_TESTS "Add ONNX's node tests, and test the kernels on older instruction sets too" OFF)
+option(SINTER_THOROUGH_TESTS "Add ONNX's node tests and older instruction sets, and optimise more tests" OFF)
 option(SINTER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_FUZZ "Build the fuzzers with libFuzzer; see the fuzz preset" OFF)
