@@ -14,7 +14,7 @@ struct Tidy {
   Tidy(const Tidy&) = delete;
   Tidy& operator=(const Tidy&) = delete;
 
-  ~Tidy() {
+  ~Tidy() {  // NOLINT(bugprone-exception-escape): the mock has been loaded by now.
     int current = 0;
     CHECK(mock::driver().current_device(&current) != 0);
     CHECK(state.objects == objects);
