@@ -1,4 +1,5 @@
-// expect: obs: the argument needs this element type
+// expect: obs: the argument needs
+// expect: element type
 // expect: float32[2,3]
 
 #include <sinter/sinter.hpp>
