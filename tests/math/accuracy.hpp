@@ -19,8 +19,9 @@ using Mask = math::Mask<Isa>;
 inline constexpr int lanes = math::lanes<Isa>;
 using Lanes = std::array<float, lanes>;
 
-/// Under -ffast-math there are no infinities, NaNs, subnormals or signed zeros to check.
-#ifdef __FAST_MATH__
+/// Under -ffast-math there are no infinities, NaNs, subnormals or signed zeros to check. A pragma in
+/// xsimd 14 makes GCC drop __FAST_MATH__, so this asks another macro.
+#if __FINITE_MATH_ONLY__
 inline constexpr bool ieee = false;
 #else
 inline constexpr bool ieee = true;
@@ -74,7 +75,6 @@ struct Claim {
   [[nodiscard]] double bound() const { return math::has_fma<Isa> ? ulps_with_fma : ulps_without; }
 
   [[nodiscard]] double error(float x, float actual) const {
-    if (!ieee && is_nan(x)) return 0;
     const double exact = reference(x);
     if (is_finite(actual) && (actual < low || actual > high)) return wrong;
     if (identical(actual, 0) && std::fabs(exact) < flushed) return 0;

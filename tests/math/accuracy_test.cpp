@@ -96,7 +96,7 @@ TEST_CASE("math: exp computes no subnormal, however negative its argument") {
   CHECK(std::fetestexcept(FE_UNDERFLOW) == 0);
 }
 
-#ifndef __FAST_MATH__
+#if !__FINITE_MATH_ONLY__
 TEST_CASE("math: zeros, infinities and NaN give what C gives") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   for (const Claim& claim : claims) {
