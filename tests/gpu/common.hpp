@@ -97,6 +97,14 @@ void check_threads(Device& device) {
   CHECK(right == 80);
 }
 
+template <class Device>
+void check_kernels(Device& device) {
+  check_every_example(device);
+  check_misaligned(device);
+  check_faults(device);
+  check_threads(device);
+}
+
 class TemporaryFolder {
  public:
   TemporaryFolder() {

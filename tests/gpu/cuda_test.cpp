@@ -26,12 +26,7 @@ struct Tidy {
   sn::Cuda device{{.cache = "", .limits = eager_limits}, mock::paths()};
 };
 
-TEST_CASE_FIXTURE(Tidy, "CUDA: every form of kernel agrees with the reference") {
-  check_every_example(device);
-  check_misaligned(device);
-  check_faults(device);
-  check_threads(device);
-}
+TEST_CASE_FIXTURE(Tidy, "CUDA: every form of kernel agrees with the reference") { check_kernels(device); }
 
 TEST_CASE_FIXTURE(Tidy, "CUDA: large products go to cuBLASLt, if it is there and takes them") {
   const Drawn gated(library_examples()[0]);

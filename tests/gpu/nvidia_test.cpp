@@ -12,12 +12,7 @@ struct Real {
   sn::Cuda device{{.cache = "", .limits = eager_limits}};
 };
 
-TEST_CASE_FIXTURE(Real, "every form of kernel agrees with the reference") {
-  check_every_example(device);
-  check_misaligned(device);
-  check_faults(device);
-  check_threads(device);
-}
+TEST_CASE_FIXTURE(Real, "every form of kernel agrees with the reference") { check_kernels(device); }
 
 TEST_CASE_FIXTURE(Real, "products through cuBLASLt agree with the reference") {
   const Drawn gated(library_examples()[0]);

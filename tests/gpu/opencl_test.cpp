@@ -21,10 +21,7 @@ std::shared_ptr<sn::gpu::Library> new_library(sn::OpenCl& device) {
 
 TEST_CASE("OpenCL: every form of kernel agrees with the reference") {
   sn::OpenCl device = like_h100();
-  check_every_example(device);
-  check_misaligned(device);
-  check_faults(device);
-  check_threads(device);
+  check_kernels(device);
 }
 
 TEST_CASE("OpenCL: kernels fit a device with 16 threads and 2 KiB of local memory") {

@@ -105,20 +105,17 @@ SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_ro
   const ProductTile tile = choose_tile(b.limits, product);
   const TileSchedule schedule{{b, product}, tile, least_rows, Extent{2} * b.limits.units};
   const bool fixed = Shape{product.batches(), product.rows(), product.columns, product.depth}.is_static();
+  const Grid known = fixed ? schedule({}) : Grid{};
   const bool may_split =
-      fixed ? schedule({}).choices[0] > 1 : is_dynamic(product.depth) || most_parts(product.depth) > 1;
-  code.add(may_split
-               ? "const idx parts = $0, length = $1, part = MOD(GROUP, parts), group = DIV(GROUP, parts);"
-               : "const idx group = GROUP;",
-           {!may_split ? ""
-            : fixed    ? b.number(schedule({}).choices[0])
-                       : b.choice(0),
-            !may_split ? ""
-            : fixed    ? b.number(schedule({}).choices[1])
-                       : b.choice(1)});
-  code.add(may_split ? "const idx first = part * length, depth = MIN(first + length, $0);"
-                     : "const idx first = 0, depth = $0;",
-           {b.number(product.depth)});
+      fixed ? known.choices[0] > 1 : is_dynamic(product.depth) || most_parts(product.depth) > 1;
+  if (may_split) {
+    const auto chosen = [&](int which) { return fixed ? b.number(known.choices[which]) : b.choice(which); };
+    code.add(R"(const idx parts = $0, length = $1, part = MOD(GROUP, parts), group = DIV(GROUP, parts);
+                const idx first = part * length, depth = MIN(first + length, $2);)",
+             {chosen(0), chosen(1), b.number(product.depth)});
+  } else {
+    code.add("const idx group = GROUP;\nconst idx first = 0, depth = $0;", {b.number(product.depth)});
+  }
   const int floats = tile.floats(product.count());
   const std::string local = b.local(Element::f32, Extent{2} * floats);
   code.add(
@@ -181,7 +178,7 @@ SINTER_COLD inline void emit_tiles(Builder& b, Product& product, Extent least_ro
   code.add(may_split ? "}\n}\n}" : "}\n}");
   b.finish(product.is_conv() ? "conv" : "matmul", tile.threads(), schedule);
   if (!may_split) return;
-  const Extent sums = fixed ? schedule({}).choices[0] * schedule.sizes.results({})
+  const Extent sums = fixed ? known.choices[0] * schedule.sizes.results({})
                             : schedule.enough * tile.rows.size() * tile.columns.size();
   b.kernel.request_scratch(4 * sums * product.count());
   emit_sum_of_parts(b, product, schedule);

@@ -160,8 +160,7 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
                                                                      const PartitionConfig& config) {
   // The user's own mistakes come first, and are never a reason to fall back.
   check_weights(model.cpu->nodes, weights);
-  const std::vector<Stage> unplaced = stages_of(*model.cpu, model.plan);
-  std::vector<Stage> stages = unplaced;
+  std::vector<Stage> stages = stages_of(*model.cpu, model.plan);
   Placer placer(model, config, device->name(), device->link());
   placer.assign(stages);
 
@@ -170,7 +169,7 @@ SINTER_COLD inline std::shared_ptr<const DeviceImage> load_on_device(const Devic
     if (std::ranges::any_of(model.cpu->launches,
                             [](const Launch& launch) { return launch.function == nullptr; }))
       throw Error("sinter: a DeviceOnly model cannot fall back to the CPU");
-    std::vector<Stage> all = unplaced;
+    std::vector<Stage> all = stages_of(*model.cpu, model.plan);
     for (Stage& stage : all) stage.reason = "the device failed";
     if (!all.empty()) all.back().ends_piece = true;
     on_cpu = std::make_shared<DeviceImage>(model, device, std::move(all), weights);
