@@ -113,6 +113,31 @@ TEST_CASE("math: zeros, infinities and NaN give what C gives") {
 }
 #endif
 
+TEST_CASE("math: pow keeps its bound over the range of results, and exact powers are exact") {
+  double worst = 0;
+  for (std::uint32_t bits = ieee ? 1 : to_bits(smallest); bits < to_bits(largest); bits += 99'991) {
+    for (const float base : {from_bits(bits), from_bits(to_bits(1) - 2000 + (bits % 4001))}) {
+      if (base == 1) continue;
+      // The results go from 2^-reach to 2^reach.
+      const double reach = (ieee ? 160 : 120) * (1 + (bits % 13)) / 13.0;
+      Lanes exponents{};
+      for (int i = 0; i < lanes; ++i)
+        exponents[i] = static_cast<float>(reach * ((2.0 * i / (lanes - 1)) - 1) / std::log2(double{base}));
+      const Lanes powers = to_lanes(math::pow(base, math::load<Isa>(exponents.data())));
+      for (int i = 0; i < lanes; ++i)
+        worst = std::max(worst, ulps(powers[i], std::pow(double{base}, double{exponents[i]})));
+    }
+  }
+  CHECK(worst <= 1.5);
+
+  for (int root = 2; root <= 4096; ++root) {
+    const auto x = static_cast<float>(root);
+    REQUIRE(to_lanes(math::pow(Pack(x * x), 0.5F))[0] == x);
+    for (int n = 1, power = -root; std::abs(power) <= 1 << 18; ++n, power *= -root)
+      REQUIRE(to_lanes(math::pow(Pack(-x), n))[0] == static_cast<float>(power));
+  }
+}
+
 TEST_CASE("math: pow and fmod follow C") {
   std::vector<float> values = {0.3F, 0.5F, 1, 2, 3, 4, 7.25F, 11, -0.5F, -1, -2, -3, -7.25F};
   if (ieee) {

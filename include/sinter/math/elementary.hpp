@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include <sinter/core/attributes.hpp>
 #include <sinter/math/approximation.hpp>
@@ -85,6 +86,64 @@ SINTER_INLINE Pack<Isa> shifted_sin(Pack<Isa> x) {
   return result;
 }
 
+template <class Isa>
+SINTER_INLINE Pack<Isa> library_power(Pack<Isa> base, Pack<Isa> exponent) {
+  return lane_by_lane(base, exponent, [](float a, float b) { return std::pow(a, b); });
+}
+
+/// An approximation, and the lanes in which it holds.
+template <class Isa>
+struct Attempt {
+  Pack<Isa> value;
+  Mask<Isa> holds;
+};
+
+/// 2^(exponent * log2(base)), where the base is positive and finite and the result is a normal number. That
+/// product needs more digits than a float has, so this works in doubles, and an exact power comes out exact.
+template <class Isa>
+SINTER_INLINE Attempt<Isa> positive_power(Pack<Isa> base, Pack<Isa> exponent) {
+  using Wide [[gnu::vector_size(2 * sizeof(Pack<Isa>))]] = double;
+  using Narrow = typename Pack<Isa>::Register;
+  const auto [mantissa, twos] = split(base);
+  const Wide m = __builtin_convertvector(mantissa.raw, Wide);
+  // log(m) = 2 (s + s^3 / 3 + s^5 / 5 + ...). Both series go in pairs of terms, since latency is their cost.
+  const Wide s = (m - 1) / (m + 1);
+  const Wide s2 = s * s;
+  const Wide s4 = s2 * s2;
+  const Wide series = (1 + (s2 * (1.0 / 3))) + (s4 * ((1.0 / 5) + (s2 * (1.0 / 7)))) +
+                      ((s4 * s4) * ((1.0 / 9) + (s2 * (1.0 / 11))));
+  const Wide y = __builtin_convertvector(exponent.raw, Wide);
+  const Wide log2_result =
+      (series * (s * (y * (2 * std::numbers::log2e)))) + (__builtin_convertvector(twos.raw, Wide) * y);
+
+  const Pack<Isa> rough = __builtin_convertvector(log2_result, Narrow);
+  const Nearest<Isa> n = nearest<1, 0>(rough, 1);
+  const Wide r = (log2_result - __builtin_convertvector(n.value.raw, Wide)) * std::numbers::ln2;
+  const Wide r2 = r * r;
+  const Wide low = (1 + r) + (r2 * ((1.0 / 2) + (r * (1.0 / 6))));
+  const Wide high = ((1.0 / 24) + (r * (1.0 / 120))) + (r2 * ((1.0 / 720) + (r * (1.0 / 5040))));
+  const Pack<Isa> unscaled = __builtin_convertvector(low + (high * (r2 * r2)), Narrow);
+  return {unscaled * from_bits<Isa>((n.bits + 127) << 23), abs(rough) < 125};
+}
+
+/// The C library does the lanes that have an operand that is not finite, or a result that is no normal
+/// number.
+template <class Isa>
+SINTER_NOINLINE Pack<Isa> vector_power(Pack<Isa> base, Pack<Isa> exponent) {
+  const Attempt<Isa> positive = positive_power(abs(base), exponent);
+  const Mask<Isa> zero = base == 0;
+  const Mask<Isa> whole = round(exponent) == exponent;
+  const Mask<Isa> odd = whole && round(exponent * 0.5F) != exponent * 0.5F;
+  const Pack<Isa> size = select(zero, select(exponent == 0, 1, 0), positive.value);
+  const Pack<Isa> result = select(odd, copysign(size, base), size);
+  const Mask<Isa> holds =
+      select(zero, exponent >= 0,
+             positive.holds && abs(base) <= std::numeric_limits<float>::max() && (base > 0 || whole));
+  if (!any(!holds)) [[likely]]
+    return result;
+  return select(holds, result, library_power(base, exponent));
+}
+
 }  // namespace detail
 
 template <class Isa>
@@ -109,14 +168,17 @@ SINTER_INLINE Pack<Isa> cos(Pack<Isa> x) {
   return detail::shifted_sin<1>(x);
 }
 
-/// Squares and cubes, which are most of a network's powers, are multiplied out. The C library does the rest.
+/// Squares and cubes, which are most of a network's powers, are multiplied out.
 template <class Isa>
 SINTER_INLINE Pack<Isa> pow(Pack<Isa> base, PackArg<Isa> exponent) {
   const Mask<Isa> multiplied = exponent == 2 || exponent == 3;
   const Pack<Isa> product = base * base * select(exponent == 3, base, 1);
   if (!any(!multiplied)) return product;
-  const auto power = [](float a, float b) { return std::pow(a, b); };
-  return select(multiplied, product, detail::lane_by_lane(base, exponent, power));
+  if constexpr (lanes<Isa> > 4) {
+    return select(multiplied, product, detail::vector_power(base, exponent));
+  } else {  // Two doubles at a time are slower than the library.
+    return select(multiplied, product, detail::library_power(base, exponent));
+  }
 }
 
 template <class Isa>
