@@ -85,7 +85,7 @@ function(add_folder folder)
     add_variant(math_fast_math "${sources}" -O2 ${SINTER_NATIVE_FLAGS} -ffast-math)
     target_link_options(math_fast_math_test PRIVATE -ffast-math) # Turns flush-to-zero on.
     sinter_add_program(exhaustive math/exhaustive.cpp)
-  elseif(folder STREQUAL "offload" OR NOT (SINTER_THOROUGH_TESTS OR folder MATCHES "^(graph|kernels)$"))
+  elseif(folder STREQUAL "offload" OR NOT (SINTER_THOROUGH_TESTS OR folder STREQUAL "kernels"))
     sinter_add_test(${folder} SOURCES ${sources} OPTIONS -O0 ${SINTER_NATIVE_FLAGS})
   else()
     sinter_add_test(${folder} SOURCES ${sources})

@@ -191,11 +191,11 @@ template <auto Op, class... Xs>
 constexpr auto apply([[maybe_unused]] Xs... xs) {
   using OpType = std::remove_const_t<decltype(Op)>;
   if constexpr ((std::same_as<Xs, Value> && ...)) {
-    return apply(Op, xs...);
+    return apply(OpType(Op), xs...);
   } else if constexpr ((std::same_as<Xs, Value> || ...)) {
     const Value beside = detail::first_value(xs...);
     const Element element = detail::literal_element<OpType>({detail::element_or_none(xs)...});
-    return apply(Op, detail::as_value(beside, element, xs)...);
+    return apply(OpType(Op), detail::as_value(beside, element, xs)...);
   } else if constexpr ((std::is_arithmetic_v<Xs> || ...)) {
     static_assert(
         !(std::is_arithmetic_v<Xs> || ...),

@@ -225,6 +225,9 @@ constexpr auto make_expr() {
   using Defined = Applied<Op, Label, Operands...>;
   if constexpr ((std::is_same_v<Operands, Invalid> || ...)) {
     return Invalid{};
+  } else if constexpr (!has_no_padding<Op>()) {
+    static_assert(has_no_padding<Op>(), "sinter: an op's members must leave no padding; make a bool an int");
+    return Invalid{};
   } else if constexpr (!Defined::result.ok()) {
     using Error = ErrorFor<Refusal<Defined, Op, Operands...>>;
     static_assert(Error::absent, "sinter: these operands do not fit");

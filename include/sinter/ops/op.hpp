@@ -6,9 +6,7 @@
 // `constexpr Inferred infer(const Types&)`, which may put the attributes in canonical form, and a reference
 // implementation `void evaluate(const Tensors&, Tensor& out) const`. Elementwise ops and views derive both
 // from less: see elementwise.hpp and views.hpp. A shape rule that has to do arithmetic on dynamic extents
-// takes an `Algebra&` too; an op whose attributes can be dynamic says `holds_extents`. A shape rule that does
-// arithmetic on dynamic extents takes an `Algebra&` too, and an op whose attributes can be dynamic extents
-// declares `holds_extents`.
+// takes an `Algebra&` too; an op whose attributes can be dynamic extents declares `holds_extents`.
 
 #include <bit>
 #include <cstdint>
@@ -76,6 +74,19 @@ struct Padded<Op, 0> {
   Op op;
 };
 
+/// Padding has no value, so to read it is no constant expression.
+template <auto Op>
+constexpr bool has_no_padding() {
+  using Type = std::remove_const_t<decltype(Op)>;
+  if constexpr (std::is_empty_v<Type>) {
+    return true;
+  } else {
+    return requires {
+      typename std::bool_constant<std::bit_cast<Attributes>(Padded<Type>{Op}) == Attributes{}>;
+    };
+  }
+}
+
 }  // namespace detail
 
 template <class Op>
@@ -83,7 +94,7 @@ constexpr Attributes attributes_of(const Op& op) {
   if constexpr (std::is_empty_v<Op>) {
     return {};
   } else {
-    return std::bit_cast<Attributes>(detail::Padded<Op>{op});  // An op's members must leave no padding.
+    return std::bit_cast<Attributes>(detail::Padded<Op>{op});
   }
 }
 

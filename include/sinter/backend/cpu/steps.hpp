@@ -148,7 +148,7 @@ struct Apply {
   SINTER_INLINE static void run(File& file, void* const* /*pointers*/, const Extent* /*at*/) {
     if constexpr ((is_vector_type<typename To::type> && ... && is_vector_type<typename From::type>)) {
       static_assert(requires { Op(From::in(file)...); }, "sinter: an elementwise op needs `auto` operands");
-      To::in(file) = Op(From::in(file)...);
+      To::in(file) = op()(From::in(file)...);
     } else {
       constexpr int count = N == some ? math::lanes<typename File::isa> : N;
       by_lane<count>(file, spilled<typename From::type, count>(From::in(file))...);
@@ -156,15 +156,21 @@ struct Apply {
   }
 
  private:
+  /// A copy, since Clang cannot link two files that each refer to the parameter of a private op of one name.
+  SINTER_INLINE static auto op() {
+    constexpr auto copy = Op;
+    return copy;
+  }
+
   template <int N, class File, class... Arrays>
   SINTER_INLINE static void by_lane(File& file, const Arrays&... operands) {
     using T = typename To::type;
     if constexpr (is_vector_type<T>) {
       T results[N];
-      for (int i = 0; i < N; ++i) results[i] = static_cast<T>(Op(operands.lane[i]...));
+      for (int i = 0; i < N; ++i) results[i] = static_cast<T>(op()(operands.lane[i]...));
       To::in(file) = math::load<typename File::isa, N>(results);
     } else {
-      for (int i = 0; i < N; ++i) To::in(file).lane[i] = static_cast<T>(Op(operands.lane[i]...));
+      for (int i = 0; i < N; ++i) To::in(file).lane[i] = static_cast<T>(op()(operands.lane[i]...));
     }
   }
 };
