@@ -65,6 +65,8 @@ TEST_CASE("sizes that do not fit are refused before anything is written, and the
   CHECK(refusal(24, 16, y) ==
         "sinter: output \"y\" is float32[broadcast(M,R),16], now [3,16], which is 48 elements, but the "
         "argument has 64");
+  CHECK(session.try_run(sn::shaped(Floats(32), {8, 4}), Floats(16), y).message() ==
+        "sinter: input \"x\" is float32[M,8], but the argument's shape is [8,4]");
   CHECK(y == Floats(64, 7));
   CHECK(refusal(32, 16, y) == "ok");
   CHECK(y != Floats(64, 7));

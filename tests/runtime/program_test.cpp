@@ -2,6 +2,7 @@
 
 #include <sinter/runtime/profile.hpp>
 
+#include "support/capped.hpp"
 #include "support/checks.hpp"
 
 namespace support {
@@ -196,6 +197,13 @@ struct TwoFaced {
 TEST_CASE("check names the first kernel that departs from the reference") {
   using M = decltype(model_of(sn::inputs(x), sn::cumsum<1>(sn::apply<TwoFaced{}>(sn::cumsum<0>(x)))));
   CHECK(mentions(verdict<M>(), "kernel 1, map(two_faced), is the first to depart"));
+}
+
+TEST_CASE("maxima that memory cannot hold are named") {
+  constexpr auto rows = in<"rows", sn::dim<"n">, 8>;
+  auto session = sn::load<decltype(model_of(sn::inputs(rows), -rows))>().session({{"n", 1}});
+  CHECK(refusal_under_caps([&] { session.reserve({{"n", 1'000'000'000'000}}); }) ==
+        "sinter: there is not enough memory for a session with the maxima \"n\" = 1000000000000");
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ inline Status bad_index(const Blueprint& model, std::size_t kernel) {
 class StateMirror {
  public:
   /// Told of the memory that a state's two buffers lie in. Returns where to keep a buffer's present address.
-  virtual std::byte** adopt(NodeId buffer, std::span<std::byte> memory) = 0;
+  virtual std::byte** adopt(NodeId buffer, std::span<std::byte> memory, bool is_written) = 0;
   virtual void before_reading() = 0;
   virtual void before_overwriting() noexcept = 0;
   virtual void before_moving(const std::byte* to, const std::byte* from, Extent bytes) noexcept = 0;

@@ -3,6 +3,8 @@
 // The steps of one run, for any model of a kind. Its shapes and its state cost a model nothing unless it has
 // them.
 
+#include <new>
+
 #include <sinter/runtime/states.hpp>
 
 namespace sinter::detail {
@@ -14,7 +16,7 @@ class Runner {
   static constexpr bool dynamic = Dynamic;
 
   template <class... Maxima>
-  SINTER_COLD explicit Runner(const std::shared_ptr<const Image>& image, const Maxima&... limits)
+  SINTER_COLD explicit Runner(const std::shared_ptr<const Image>& image, const Maxima&... limits) try
       : shapes(image->blueprint, limits...),
         machine(image, shapes),
         states(machine, shapes, machine.state_mirror()) {
@@ -22,6 +24,8 @@ class Runner {
       for (std::size_t index = 0; index < machine.stretches().size(); ++index)
         if (last_node(index).template is<ops::ReadExtent>()) reading_ = index + 1;
     }
+  } catch (const std::bad_alloc&) {
+    if constexpr (Dynamic) refuse_for_lack_of_memory(limits...);
   }
 
   Shapes shapes;

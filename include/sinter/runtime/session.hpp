@@ -89,7 +89,10 @@ class Session {
     requires M::is_dynamic
   {
     Limits all = runner_.shapes.limits();
-    all.insert(all.end(), limits.begin(), limits.end());
+    for (const Limit& limit : limits) {
+      std::erase_if(all, [&](const Limit& old) { return old.symbol == limit.symbol; });
+      all.push_back(limit);
+    }
     Runner grown(runner_.machine.shared_image(), all);
     grown.machine.succeed(runner_.machine);
     if (share_out_) share_out_(grown);

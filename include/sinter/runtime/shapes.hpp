@@ -21,6 +21,14 @@ using Limits = std::vector<Limit>;
 
 namespace detail {
 
+[[noreturn]] SINTER_COLD inline void refuse_for_lack_of_memory(const Limits& limits) {
+  std::string maxima;
+  for (const Limit& limit : limits)
+    maxima.append(maxima.empty() ? "" : ", ")
+        .append(quote(limit.symbol) + " = " + std::to_string(limit.size));
+  throw Error("sinter: there is not enough memory for a session with the maxima " + maxima);
+}
+
 /// What an argument says of its shape.
 struct Offer {
   Extent size = 0;
@@ -113,13 +121,8 @@ class DynamicShapes {
   /// Takes values from the inputs that have axes, and then from those whose size leaves one symbol open.
   Status offer(const Offer* inputs) noexcept {
     for (std::size_t port = 0; port < model_->inputs; ++port) {
-      const Shape& symbols = input_symbols_[port];
-      for (int axis = 0;
-           inputs[port].has_axes && inputs[port].shape.rank == symbols.rank && axis < symbols.rank; ++axis) {
-        if (symbols[axis] < 0) continue;
-        if (const Status status = offer(symbols[axis], inputs[port].shape[axis], model_->port(port)); !status)
-          return status;
-      }
+      if (!inputs[port].has_axes || inputs[port].shape.rank != input_symbols_[port].rank) continue;
+      if (const Status status = offer_axes(port, inputs[port].shape); !status) return status;
     }
     Status stuck;
     for (bool progress = true; progress;) {
@@ -203,6 +206,22 @@ class DynamicShapes {
     const Extent most = tape_.symbols[static_cast<std::size_t>(index)].most;
     return value >= 0 && value <= most ? Status{}
                                        : refusal(Status::Cause::above_maximum, index, nullptr, {value, most});
+  }
+
+  /// Static axes are checked first, so that a transposed shape is not blamed on a symbol. Those of 1 may
+  /// move.
+  Status offer_axes(std::size_t port, const Shape& given) noexcept {
+    const Node& input = model_->port(port);
+    const Shape& symbols = input_symbols_[port];
+    const Shape& declared = input.type.shape;
+    for (int axis = 0; axis < given.rank; ++axis)
+      if (symbols[axis] < 0 && given[axis] != declared[axis] && given[axis] != 1 && declared[axis] != 1)
+        return explained({Status::Cause::wrong_shape, &input, given, declared});
+    for (int axis = 0; axis < given.rank; ++axis) {
+      if (symbols[axis] < 0) continue;
+      if (const Status status = offer(symbols[axis], given[axis], input); !status) return status;
+    }
+    return {};
   }
 
   // NOLINTNEXTLINE(bugprone-exception-escape): a shape of two numbers always fits.

@@ -217,11 +217,11 @@ class States {
     state.memory = Arena(total);
     const std::span memory(state.memory.at(0), static_cast<std::size_t>(total));
     std::memset(memory.data(), 0, memory.size());
-    const auto base_of = [&](NodeId id) {
-      return mirror_ == nullptr ? &machine.base(id) : mirror_->adopt(id, memory);
+    const auto base_of = [&](NodeId id, bool is_written) {
+      return mirror_ == nullptr ? &machine.base(id) : mirror_->adopt(id, memory, is_written);
     };
-    state.base = base_of(next.operands[0]);
-    state.spare = base_of(static_cast<NodeId>(&next - nodes.data()));
+    state.base = base_of(next.operands[0], state.appends);
+    state.spare = base_of(static_cast<NodeId>(&next - nodes.data()), !state.appends);
   }
 
   Formulas formulas_;

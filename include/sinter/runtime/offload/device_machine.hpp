@@ -190,7 +190,7 @@ class DeviceMachine : public Machine {
     };
     for (std::size_t port = blueprint().inputs; port < buffers_.size(); ++port) bring_home(id_of(port));
     for (const DeviceStates::Buffer& state : offloader_->states.buffers())
-      if (is_exchanged(state)) bring_home(state.id);
+      if (is_exchanged(state) && state.is_written) bring_home(state.id);
   }
 
   template <class After>

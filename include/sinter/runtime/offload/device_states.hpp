@@ -17,6 +17,7 @@ class DeviceStates final : public StateMirror {
     NodeId id = no_node;
     std::byte* home = nullptr;
     bool resident = false;
+    bool is_written = false;  ///< By a run.
     std::span<std::byte> memory{};
     void* twin = nullptr;
 
@@ -27,8 +28,9 @@ class DeviceStates final : public StateMirror {
 
   const std::deque<Buffer>& buffers() const { return buffers_; }
 
-  std::byte** adopt(NodeId buffer, std::span<std::byte> memory) override {
-    Buffer& adopted = buffers_.emplace_back(Buffer{buffer, nullptr, image_.is_resident(buffer), memory});
+  std::byte** adopt(NodeId buffer, std::span<std::byte> memory, bool is_written) override {
+    Buffer& adopted =
+        buffers_.emplace_back(Buffer{buffer, nullptr, image_.is_resident(buffer), is_written, memory});
     if (!adopted.resident) return &adopted.home;
     const Extent bytes = larger(std::ssize(memory), 1);
     if (twins_.empty() || twins_.back().host.data() != memory.data())
