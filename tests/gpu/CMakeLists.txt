@@ -3,7 +3,7 @@ if(CMAKE_CROSSCOMPILING)
   return() # The mock runs the compiler.
 endif()
 
-add_library(sinter_mock_cuda MODULE mock/mock.cpp)
+add_library(sinter_mock_cuda MODULE mock/blas.cpp mock/driver.cpp mock/nvrtc.cpp)
 target_link_libraries(sinter_mock_cuda PRIVATE sinter::cuda sinter_warnings)
 target_compile_options(sinter_mock_cuda PRIVATE -O1)
 target_compile_definitions(sinter_mock_cuda PRIVATE MOCK_COMPILER="${CMAKE_CXX_COMPILER}"
