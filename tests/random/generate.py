@@ -93,10 +93,10 @@ class Case:
         )
 
 
-def generate(seed: int, layers_at_most: int) -> Case:
+def generate(seed: int, layers_at_most: int, large_share: float) -> Case:
     g = Builder(seed)
     stack = g.one_of(*layers.STACKS)
-    is_large = g.chance(0.08) and any(g.attempt(stack) for _ in range(10))
+    is_large = g.chance(large_share) and any(g.attempt(stack) for _ in range(10))
     wanted = g.between(0, 1) if is_large else g.between(2, layers_at_most)
     while wanted > 0:
         [recipe] = g.random.choices(list(RECIPES), list(RECIPES.values()))

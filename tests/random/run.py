@@ -28,6 +28,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, help="how many seeds")
     parser.add_argument("--layers", type=int, default=9, help="the most in a model; each is a few nodes")
+    parser.add_argument("--large", type=float, default=0.08, help="the share that has large convolutions")
     parser.add_argument("--tool", type=Path, default="build/default/bin/sinter")
     parser.add_argument("--work", type=Path, default="build/random", help="keeps the models that fail")
     parser.add_argument(
@@ -55,7 +56,7 @@ def main() -> int:
     for turn, first in enumerate(range(0, len(seeds), MODELS_IN_UNIT)):
         harness = harnesses[turn % len(harnesses)]
         batch = seeds[first : first + MODELS_IN_UNIT]
-        cases = {f"seed_{seed}": generate(seed, options.layers) for seed in batch}
+        cases = {f"seed_{seed}": generate(seed, options.layers, options.large) for seed in batch}
         if 0 in batch:
             cases["special_values"] = special_values()
         ops.update(step.node.op_type for case in cases.values() for step in case.steps())

@@ -70,7 +70,8 @@ def slice_axes(g: Builder) -> Value:
         step = g.one_of(1, 1, 1, 2, 3, -1, -2)
         if step < 0:
             require(size > 0)
-            start, stop = g.one_of(-1, start), -TO_END
+            # From a fixed start on a dynamic axis, the extent is dynamic but would look static here.
+            start, stop = g.one_of(-1, start if isinstance(x.dims[axis], int) else -1), -TO_END
         elif g.chance(0.5):
             start, stop = g.one_of(start, start - size), g.one_of(TO_END, TO_END, -1 if size > 1 else TO_END)
         starts.append(start)
