@@ -14,13 +14,18 @@ address_tests=(tests/kernels/{contract,map_and_row,chain,winograd,planar,attenti
   tests/io/{safetensors,weights}_test.cpp)
 thread_tests=(tests/safety/threads_test.cpp tests/runtime/executor_test.cpp tests/offload/conformance_test.cpp)
 
+in_parallel() { xargs -0 -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I{} "$@"; }
+
 sanitize() {
-  local folder=${BUILD:-build/sanitize}/$1 flags=(-std=c++20 -march=native -gline-tables-only)
+  local folder=${BUILD:-build/sanitize}/$1
+  local compile=("$compiler" -std=c++20 -march=native -gline-tables-only)
   case $1 in
-    address) flags+=("-fsanitize=address,undefined" -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS) ;;
-    thread) flags+=(-fsanitize=thread) ;;
+    address) compile+=("-fsanitize=address,undefined" -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS) ;;
+    thread) compile+=(-fsanitize=thread) ;;
     *) echo "The sanitizers are address and thread, not $1." >&2 && exit 2 ;;
   esac
+  local link=("${compile[@]}")
+  compile+=(-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS -Iinclude -Itests -I/usr/include/eigen3)
   echo "== $1"
   shift
   local sources=(tests/main.cpp tests/safety/sanitizer_allocations.cpp "$@") objects=() source
@@ -28,11 +33,15 @@ sanitize() {
     mkdir -p "$(dirname "$folder/$source")"
     objects+=("$folder/$source.o")
   done
-  printf '%s\0' "${sources[@]}" |
-    xargs -0 -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I{} "$compiler" "${flags[@]}" -DDOCTEST_CONFIG_SUPER_FAST_ASSERTS \
-      -Iinclude -Itests -I/usr/include/eigen3 -c {} -o "$folder/{}.o"
-  "$compiler" "${flags[@]}" "${objects[@]}" -o "$folder/run"
-  "$folder/run"
+
+  # The library's inline functions are over half of a file's time, so they get one object for all.
+  printf '#include <sinter/%s.hpp>\n' sinter runtime/check >"$folder/library.hpp"
+  "${compile[@]}" -fpch-instantiate-templates -fpch-codegen -x c++-header "$folder/library.hpp" -o "$folder/library.pch"
+  "${link[@]}" -Wno-unused-command-line-argument -c "$folder/library.pch" -o "$folder/library.o" &
+  printf '%s\0' "${sources[@]}" | in_parallel "${compile[@]}" -include-pch "$folder/library.pch" -c {} -o "$folder/{}.o"
+  wait $!
+  "${link[@]}" "$folder/library.o" "${objects[@]}" -o "$folder/run"
+  printf '%s\0' "$@" | in_parallel "$folder/run" --no-intro --source-file={}
 }
 
 if (($# > 1)); then

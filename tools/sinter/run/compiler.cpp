@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 namespace {
 
 // Each expression in a translation unit slows the later ones, and each unit pays for the library's headers.
-constexpr std::size_t most_models_in_unit = 24;
-constexpr std::size_t most_calls_in_unit = 150;
+constexpr std::size_t most_models_in_unit = 64;
+constexpr std::size_t most_calls_in_unit = 500;
 constexpr std::size_t units_worth_precompiling = 4;
 constexpr std::chrono::days cache_lifetime{30};
 
