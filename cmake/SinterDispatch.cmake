@@ -1,3 +1,10 @@
+# Through properties, which suit a target whichever signature of target_link_libraries it uses.
+function(sinter_link target)
+  foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+    set_property(TARGET ${target} APPEND PROPERTY ${property} ${ARGN})
+  endforeach()
+endfunction()
+
 # The mistake would show only on someone else's CPU.
 function(sinter_refuse_native target)
   get_target_property(options ${target} COMPILE_OPTIONS)
@@ -18,10 +25,7 @@ function(sinter_dispatch target)
     message(FATAL_ERROR "Expected sinter_dispatch(TARGET HEADER model.hpp MODEL Type [DEPENDS ...]) for a target that "
                         "exists, but got: ${ARGV}")
   endif()
-  # As properties, these suit a target whichever signature of target_link_libraries it uses.
-  foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
-    set_property(TARGET ${target} APPEND PROPERTY ${property} sinter::sinter)
-  endforeach()
+  sinter_link(${target} sinter::sinter)
   if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     return()
   endif()

@@ -34,6 +34,28 @@ TEST_CASE("import writes a header and weights, and retraining changes only the w
   CHECK(values == std::vector<float>{5, 6, 7, 8});
 }
 
+TEST_CASE("import and sinter_add_model give a file one name") {
+  const ScratchFolder scratch;
+  const Path script = scratch.path() / "name.cmake";
+  write_files(scratch.path(), {{script.filename(),
+                                "cmake_minimum_required(VERSION 3.25)\n"
+                                "include(\"${MODULE}\")\n"
+                                "sinter_model_name(\"${FILE}\" name)\n"
+                                "message(${name})\n"}});
+  const std::string module = "-DMODULE=" SINTER_TESTS_DIR "/../cmake/SinterAddModel.cmake";
+  for (const auto& [relative, name] :
+       std::vector<std::pair<Path, std::string>>{{"Tag-Net.onnx", "tag_net"},
+                                                 {"TagNet/model.onnx", "tag_net"},
+                                                 {"_YOLOv8.n (2).onnx", "yolov8_n_2"},
+                                                 {"3dPose.onnx", "model_3d_pose"},
+                                                 {"\u6a21\u578b.onnx", "model"}}) {
+    const Path file = scratch.path() / relative;
+    write_files(file.parent_path(), {{file.filename(), dense_layer().model()}});
+    CHECK_HAS(run_tool({"import", file, "-o", scratch.path()}).output, "models::" + name + "::Model");
+    CHECK(run({"cmake", module, "-DFILE=" + file.string(), "-P", script}).output == name + "\n");
+  }
+}
+
 TEST_CASE("import replaces its own header, and an edited one only with --force") {
   const ScratchFolder scratch;
   const Path model = write_model(scratch.path() / "net", dense_layer().model());

@@ -214,7 +214,7 @@ TEST_CASE("check pins deciding values from each data set") {
   write_data_set(model, 10, {floats("x", {3}, {1, 2, 3}), integers("shape", {2}, {1, 3})},
                  {floats("y", {1, 3}, {1, 2, 3})});
   CHECK_HAS(run_tool({"check", model}).output,
-            "3 data sets, compiled for 2 sets of shapes, with 1 dynamic dimension, with 'shape' pinned");
+            "3 data sets, compiled for 2 sets of shapes, with 1 dynamic dimension, with 'shape' fixed");
   CHECK_HAS(run_tool({"check", model, "--shape", "x=2"}).output, "test_data_set_10: input 'x'");
 }
 

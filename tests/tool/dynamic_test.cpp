@@ -65,7 +65,7 @@ Path with_data_sets(const Path& folder, const Graph& graph, int opset = 17) {
   return folder;
 }
 
-TEST_CASE("dimensions stay dynamic unless they are pinned") {
+TEST_CASE("dimensions stay dynamic unless they are fixed") {
   const Graph graph{
       {open_port("x", "batch ? 2"), open_port("z", "batch ? 1")}, {}, {node("Add", {"x", "z"}, {"y"})}};
   CHECK_HAS(definitions(graph), R"(sn::input<"x", float, sn::dim<"batch">, sn::dim<"x_1">, 2>)");
@@ -109,7 +109,7 @@ TEST_CASE("what cannot stay dynamic names its node and the flag that helps") {
   for (const Graph& graph : {branching, over_x({node("Squeeze", {"x"}, {"y"}, {}, "here")}),
                              over_x({node("TopK", {"x", "[n]"}, {"y", "i"}, {}, "here")}),
                              over_x({node("Tile", {"x", "s"}, {"y"}, {}, "here")})}) {
-    CHECK_HAS(refusal(graph.model()), "pin it with --shape x=Nx2xN");
+    CHECK_HAS(refusal(graph.model()), "fix it with --shape x=Nx2xN");
     CHECK_HAS(refusal(graph.model()), "node 'here'");
     CHECK(refusal(graph.model(), {{"x=1x2x3"}}) == "it imports");
   }
@@ -141,7 +141,7 @@ TEST_CASE("check does not pin a state's value") {
   CHECK_HAS(run_tool({"check", model, "--state", "shape=next"}).output, "the value of input 'shape' decides");
 }
 
-TEST_CASE("a cache that is pinned to one length is refused") {
+TEST_CASE("a cache that is fixed to one length is refused") {
   const Graph graph{{open_port("x", "t"), open_port("past", "p")},
                     {},
                     {join_node({"past", "x"}, "present"), node("Relu", {"present"}, {"y"})},

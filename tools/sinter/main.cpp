@@ -22,9 +22,9 @@ void add_repeatable(CLI::App& command, const char* flag, std::vector<std::string
 
 void add_shape_flags(CLI::App& command, PinFlags& pins) {
   add_repeatable(command, "--shape", pins.shapes, "NAME=1x576",
-                 "Pins an input's shape. A capitalised name, as in Batchx576, stays dynamic");
+                 "Fixes an input's shape. A capitalised name, as in Batchx576, stays dynamic");
   add_repeatable(command, "--const", pins.values, "NAME=16000",
-                 "Pins an input's value: one number, or all between commas");
+                 "Fixes an input's value: one number, or all between commas");
 }
 
 void add_shared_flags(CLI::App& command, PinFlags& pins) {

@@ -33,7 +33,7 @@ struct Subject {
 Variant variant_for(const onnx::Model& model, Pins pins, const DataSet& data) {
   if (const std::string* name = first_misfit(pins, data.inputs))
     throw Error(data.name + ": input " + quote(*name) + ", a " + to_string(data.inputs.at(*name).type) +
-                ", is not what --shape or --const pins it to");
+                ", is not what --shape or --const fixes it to");
   Variant variant{std::move(pins), {}, {}};
   variant.generated = generate_for(model, data.inputs, variant.pins, variant.forced);
   return variant;
@@ -195,7 +195,7 @@ std::string what_agreed(const Subject& subject, const Agreement& agreement) {
   for (const std::string& name : first.forced) pinned.push_back("the shape of " + quote(name));
   pinned.reserve(subject.variants[0].pins.values.size());
   for (const auto& [name, value] : first.pins.values) pinned.push_back(quote(name));
-  return pinned.empty() ? text : text + ", with " + join(pinned) + " pinned";
+  return pinned.empty() ? text : text + ", with " + join(pinned) + " fixed";
 }
 
 void report_failure(const Subject& subject, const std::string& cause) {

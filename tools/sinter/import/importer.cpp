@@ -217,14 +217,14 @@ class Importer {
     } catch (const NeedsValue& need) {
       problems_.needs_values(need.inputs, where);
     } catch (const NeedsShape& need) {
-      blame_extents(need.extents, "a dynamic extent decides a rank, an attribute or a branch; pin it with",
+      blame_extents(need.extents, "a dynamic extent decides a rank, an attribute or a branch; fix it with",
                     where);
     } catch (const Error& error) {
       Extents extents;
       for (const Term input : inputs)
         if (input) extents.insert(extents.end(), input.shape().begin(), input.shape().end());
       if (!blame_extents(
-              extents, error.what() + std::string("; if a dynamic extent is the cause, pin it with"), where))
+              extents, error.what() + std::string("; if a dynamic extent is the cause, fix it with"), where))
         problems_.add(error.what(), where);
     }
     survey(node);

@@ -167,17 +167,17 @@ Shape with_symbols(const std::string& input, const Dimensions& dimensions,
 Pins parse_pins(const PinFlags& flags, const onnx::Graph& graph) {
   Pins pins{{}, {}, {flags.weights.begin(), flags.weights.end()}, {}, {}};
   for_each_pin("--shape ", flags.shapes, graph, [&](const onnx::ValueInfo& input, const std::string& text) {
-    require(pins.shapes.emplace(input.name, parse_shape(text)).second, "the input's shape is pinned twice");
+    require(pins.shapes.emplace(input.name, parse_shape(text)).second, "the input's shape is fixed twice");
   });
   for_each_pin("--const ", flags.values, graph, [&](const onnx::ValueInfo& input, const std::string& text) {
     require(pins.values.emplace(input.name, parse_value(text, input, pins)).second,
-            "the input is pinned twice");
+            "the input is fixed twice");
   });
   for_each_pin("--bound ", flags.bounds, graph, [&](const onnx::ValueInfo& input, const std::string& text) {
     const auto bound = parse_number<std::int32_t>(text, "a 32-bit integer");
     require(bound > 0, "a bound is at least 1");
     require(!pins.values.contains(input.name) && pins.bounds.emplace(input.name, bound).second,
-            "the input is pinned or bounded already");
+            "the input is fixed or bounded already");
   });
   for (const std::string& pair : flags.states) add_state(pair, graph, pins);
   return pins;

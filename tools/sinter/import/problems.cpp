@@ -54,7 +54,7 @@ void Problems::needs_values(const std::vector<std::string>& inputs, const std::s
   for (const std::string& input : inputs) {
     add_once(inputs_to_pin_, input);
     add("the value of input " + quote(input) +
-            " decides a shape, an attribute or a branch; pin it with --const " + printable(input) +
+            " decides a shape, an attribute or a branch; fix it with --const " + printable(input) +
             "=VALUE, or if it holds only sizes, give their maximum with --bound " + printable(input) + "=N",
         where);
   }

@@ -1,9 +1,5 @@
 #include "run/target.hpp"
 
-#include <iostream>
-
-#include <sinter/partition/op_names.hpp>
-
 #include "host/text.hpp"
 #include "run/config_file.hpp"
 
@@ -35,11 +31,7 @@ Target::Target(std::string device, const std::string& config_file)
   const auto op_list = [&](int which,
                            const std::optional<std::vector<std::string>>& ops) -> List<List<const char*>> {
     if (!ops) return {};
-    for (const std::string& name : *ops) {
-      names_[which].push_back(name.c_str());
-      if (which == 0 && !is_known_op(name))
-        std::cerr << "sinter: the config's device op " << quote(name) << " is none that Sinter has\n";
-    }
+    for (const std::string& name : *ops) names_[which].push_back(name.c_str());
     lists_[which] = list_of(names_[which]);
     return {&lists_[which], 1};
   };
