@@ -67,9 +67,8 @@ double print_row(const Workload& workload, const Times& times, double peak_gflop
 
 void print_table(const std::vector<Workload>& workloads, const Times& times, double peak_gflops) {
   std::printf(
-      "| Workload | Kernels | Sinter µs | Unfused µs | Eigen µs | Floor µs | × Eigen | × unfused | Floor / "
-      "Sinter "
-      "| Of FMA peak |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n");
+      "| Workload | Kernels | Sinter µs | Unfused µs | Eigen µs | Floor µs | × Eigen | × unfused | "
+      "Floor / Sinter | Of FMA peak |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n");
   double log_sum = 0;
   int count = 0;
   for (const Workload& workload : workloads) {

@@ -5,14 +5,13 @@ function(sinter_link target)
   endforeach()
 endfunction()
 
-# The mistake would show only on someone else's CPU.
-function(sinter_refuse_native target)
-  get_target_property(options ${target} COMPILE_OPTIONS)
+# The mistake would show only on someone else's CPU. What TARGET inherits from its links is known only after configuring,
+# so the kernels' source reports it.
+function(sinter_refuse_native target kernels)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
-  if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}} ${options}" MATCHES "-march=native")
-    message(FATAL_ERROR "${target} picks its instruction set at run time, but -march=native ties the rest of it to this "
-                        "CPU. Leave that flag out, or name the oldest CPU that you support, as in -march=x86-64-v2.")
-  endif()
+  string(REGEX MATCH "-march=native" global "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}")
+  set(flags "${global} $<TARGET_PROPERTY:${target},COMPILE_FLAGS> $<TARGET_PROPERTY:${target},COMPILE_OPTIONS>")
+  target_compile_definitions(${kernels} PRIVATE "$<$<BOOL:$<FILTER:${flags},INCLUDE,-march=native>>:SINTER_TIED_TO_THIS_CPU>")
 endfunction()
 
 # sinter_dispatch(TARGET HEADER policy.hpp MODEL Policy [DEPENDS target...])
@@ -35,18 +34,20 @@ function(sinter_dispatch target)
                         "them (on Debian or Ubuntu: sudo apt-get install binutils), or set SINTER_GNU_LD.")
   endif()
 
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL sinter_refuse_native [[${target}]])")
-
   cmake_path(ABSOLUTE_PATH arg_HEADER NORMALIZE OUTPUT_VARIABLE header)
   string(MAKE_C_IDENTIFIER "${arg_MODEL}" model)
   set(name ${target}_kernels_${model})
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/sinter_kernels/${name}")
   file(CONFIGURE OUTPUT "${folder}/kernels.cpp" @ONLY CONTENT [[
+#ifdef SINTER_TIED_TO_THIS_CPU
+#error "@target@ picks its instruction set at run time, but -march=native ties the rest of it to this CPU. Leave that flag out, or name the oldest CPU that you support, as in -march=x86-64-v2."
+#else
 #include "@header@"
 
 #include <sinter/runtime/dispatch_kernels.hpp>
 
 SINTER_DISPATCH_KERNELS(@arg_MODEL@);
+#endif
 ]])
 
   # These follow TARGET's options, and override any there that would widen the set.
@@ -67,6 +68,7 @@ SINTER_DISPATCH_KERNELS(@arg_MODEL@);
     list(JOIN ${set}_flags " " flags)
     target_compile_options(${compiled} PRIVATE "$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>"
                            "SHELL:${flags} -fno-lto" $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL sinter_refuse_native [[${target}]] [[${compiled}]])")
     if(arg_DEPENDS)
       add_dependencies(${compiled} ${arg_DEPENDS})
     endif()

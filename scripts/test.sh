@@ -4,7 +4,7 @@
 #   [PRESET=default|gcc|clang] [SKIP=regex] scripts/test.sh [SHARED_DIR]
 #
 # SHARED_DIR is a folder of public models (models/, cases/) that adds tests. SKIP names tests to leave out.
-# PRESET=gcc adds ONNX's node tests, and the kernels' tests on AVX2 and SSE2.
+# PRESET=gcc adds ONNX's node tests, a calibration, and the kernels' tests on AVX2 and SSE2.
 
 shared=${1:+$(realpath -m -- "$1")}
 source "$(dirname "$0")/common.sh"

@@ -79,12 +79,16 @@ TEST_CASE("no kernel is fused across the ops that Only lists") {
   constexpr auto x = sn::input<"x", float, 4, 24>;
   using Model = decltype(sn::model(sn::inputs(x), sn::output<"y">(sn::tanh(sn::dense<"fc", 8>(x)))));
   const sn::Weights weights = sn::random_weights(Model::source_graph(), 1);
-  const sn::Only<sn::Cuda, "MatMul", "add"> device({.cache = ""}, mock::paths());
-  const auto program = sn::load<sn::DeviceOnly<Model>>(weights, device);
+  const sn::Only<sn::Cuda, "MatMul", "add", "Tnah"> device({.cache = ""}, mock::paths());
+  const auto program = sn::load<sn::DeviceOnly<Model>>(
+      weights, device, {.cpu_ops = {{"Rleu"}}, .op_costs = {{"MatMull", {2, 1}}}});
+  for (const std::string name : {"Tnah", "Rleu", "MatMull"})
+    CHECK(program.explain().find("the op \"" + name + "\" is unknown") != std::string::npos);
   const std::vector<sn::KernelInfo> kernels = program.kernels();
   REQUIRE(kernels.size() == 2);
   CHECK(kernels[0].summary() + " on " + kernels[0].device == "contract(matmul add) on cuda");
   CHECK(kernels[1].summary() + " on " + kernels[1].device == "map(tanh) on cpu");
+  CHECK(kernels[1].reason == "tanh is not among the ops that sinter::Only lists");
   auto session = program.session();
   const std::vector<sn::Tensor> inputs = sn::random_inputs<Model>();
   CHECK(sn::compare(sn::run_tensors(session, inputs)[0], sn::reference_run<Model>(weights, inputs)[0])

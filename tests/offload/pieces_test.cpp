@@ -131,7 +131,8 @@ TEST_CASE("a misspelt op is reported, and a copy alone does not go to a device t
   const auto program = sn::load<Turned>(sn::Weights(), support::LazyDevice(),
                                         {.everything = true, .device_ops = {{"Conv2d", "Relu"}}});
   CHECK(devices(program.kernels()) == "cpu");
-  CHECK(program.explain().find("\nthe config's device op \"Conv2d\" is unknown\npiece") != std::string::npos);
+  CHECK(program.explain().find("\nthe op \"Conv2d\" is unknown; check its spelling\npiece") !=
+        std::string::npos);
 }
 
 TEST_CASE("V7: one op is pinned, and the rest is placed by its costs") {

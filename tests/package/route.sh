@@ -34,6 +34,15 @@ expect_refusal() {
   tr -d '\n' <log | tr -s ' ' | grep -q "apt-get install $package" || fail "$package is not named in: $(cat log)"
 }
 
+# The argument is CMake code that gives the dispatched model -march=native.
+expect_native_refused() {
+  rm -rf out
+  { cat "$source/tests/package/consumer/CMakeLists.txt" && echo "$1"; } >consumer/CMakeLists.txt
+  configure "-DCMAKE_PREFIX_PATH=$prefix" -DMODEL_OPTIONS=DISPATCH >log
+  ! cmake --build out --parallel 1 >log 2>&1 || fail "DISPATCH should refuse: $1"
+  grep -q "layer picks its instruction set" log || fail "the cause is not named in: $(cat log)"
+}
+
 case $route in
   installed)
     install_and_move
@@ -78,9 +87,13 @@ case $route in
     without=-DCMAKE_DISABLE_FIND_PACKAGE_
     expect_refusal libxsimd-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}xsimd=ON
     expect_refusal nlohmann-json3-dev configure "-DCMAKE_PREFIX_PATH=$prefix" ${without}nlohmann_json=ON
-    ! configure "-DCMAKE_PREFIX_PATH=$prefix" '-UCMAKE_DISABLE_FIND_PACKAGE_*' -DMODEL_OPTIONS=DISPATCH \
-      -DCMAKE_CXX_FLAGS=-march=native >log 2>&1 && grep -q "picks its instruction set" log ||
-      [[ $(uname -m) != x86_64 ]] || fail "DISPATCH should refuse -march=native: $(cat log)"
+    if [[ $(uname -m) == x86_64 ]]; then
+      expect_native_refused 'string(APPEND CMAKE_CXX_FLAGS " -march=native")'
+      expect_native_refused 'set_target_properties(layer PROPERTIES COMPILE_FLAGS "-O1 -march=native")'
+      expect_native_refused 'add_library(options INTERFACE)
+        target_compile_options(options INTERFACE -Wall -march=native)
+        target_link_libraries(layer PRIVATE options)'
+    fi
     expect_refusal libxsimd-dev cmake -S "$source" -B out ${without}xsimd=ON
     expect_refusal libcli11-dev cmake -S "$source" -B out "-Dxsimd_DIR=$xsimd_DIR" ${without}CLI11=ON
     ;;

@@ -85,7 +85,8 @@ TEST_CASE("a session needs each symbol's maximum") {
   CHECK_THROWS_WITH(program.session({{"M", 4}, {"R", 4}, {"batch", 4}}),
                     "sinter: \"batch\" is not among the symbols that take a maximum: \"M\", \"R\"");
   CHECK_THROWS_WITH(program.session({{"M", -1}, {"R", 4}}), "sinter: the maximum of \"M\" is negative");
-  CHECK_THROWS_AS(program.session({{"M", sn::Extent{1} << 60}, {"R", 4}}), sn::Error);
+  CHECK_THROWS_WITH(program.session({{"M", sn::Extent{1} << 60}, {"R", 4}}),
+                    doctest::Contains("\"M\" = 1152921504606846976"));
   CHECK(mentions(program.explain(), "float32[broadcast(M,R),16]"));
 }
 

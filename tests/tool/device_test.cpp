@@ -1,5 +1,6 @@
 // The tool with a device. Neither the host's compiler nor PoCL optimises, which would double the time.
 
+#include "run/config_file.hpp"
 #include "support.hpp"
 
 namespace tool_test {
@@ -42,6 +43,16 @@ TEST_CASE("a config needs a device, and calibrate replaces no file that is not a
     CHECK_HAS(ran.output, "line 2: unknown key \"everthing\"");
   }
   CHECK_HAS(read_file(config), "everthing");
+}
+
+TEST_CASE("a missing CUDA driver is reported before the compile") {
+  const ScratchFolder scratch;
+  const Path model = write_model(scratch.path(), dense_layer().model());
+  write_files(scratch.path(), {{"libcuda.so.1", "It hides any real one."}});
+  const Ran ran =
+      run_with({"LD_LIBRARY_PATH=" + scratch.path().string()}, {"check", model, "--device", "cuda"});
+  CHECK(ran.status == 1);
+  CHECK(ran.output.starts_with("sinter: the NVIDIA driver was not found"));
 }
 
 TEST_CASE("a config decides what OpenCL runs, with one compile" * doctest::test_suite("opencl")) {
@@ -87,6 +98,19 @@ TEST_CASE("a config decides what OpenCL runs, with one compile" * doctest::test_
     CHECK(allowed.status == 0);
     CHECK_HAS(allowed.output, "fell back to the CPU");
   }
+}
+
+TEST_CASE("calibrate adds its measurements to a config" * doctest::test_suite("opencl_calibrate")) {
+  const ScratchFolder scratch;
+  const Path file = scratch.path() / "config.json";
+  write_files(scratch.path(), {{file.filename(), R"({"NPU_supported_ops": ["Conv"]})"}});
+  const Ran ran = run_with({}, {"calibrate", "--device", "opencl", "-o", file});
+  REQUIRE_MESSAGE(ran.status == 0, ran.output);
+  const sinter::PartitionConfig config = read_config(file);
+  CHECK(config.device_ops == Messages{"Conv"});
+  CHECK(config.cpu_rates.value_or(sinter::Rates{0, 0}).gflops > 0);
+  CHECK(config.device_rates.value_or(sinter::Rates{0, 0}).gigabytes_per_second > 0);
+  CHECK(config.link.has_value());
 }
 
 TEST_CASE("the public cases and models agree on OpenCL, which runs their heavy kernels" *

@@ -1,4 +1,4 @@
-// `sinter split` and `sinter verify`. Nothing here compiles a model.
+// `sinter split` and `sinter verify`.
 
 #include <nlohmann/json.hpp>
 
@@ -216,6 +216,17 @@ TEST_CASE("O8: a split is deterministic and replays, and a corrupted piece fails
   write_files(split.out(), {{"NPUsubgraph1.onnx", piece}});
   CHECK(split.verify().status == 1);
   CHECK_HAS(split.verify().output, error);
+}
+
+TEST_CASE("verify compiles what the importer cannot fold" * doctest::test_suite("compiled_split")) {
+  const Split split({{port("x", {2, 3})}, {}, {node("Neg", {"x"}, {"n"}), node("Softsign", {"n"}, {"y"})}});
+  const Ran ran = split.attempt(R"({"NPU_supported_ops": ["Softsign"], "everything": true})", {"--verify"});
+  CHECK_HAS(ran.output, "compiling 1 model");
+  CHECK_HAS(ran.output, "the whole model agrees with 2 pieces");
+
+  std::string piece = split.files().at("CPUsubgraph0.onnx");
+  write_files(split.out(), {{"CPUsubgraph0.onnx", piece.replace(piece.find("Neg"), 3, "Abs")}});
+  CHECK_HAS(split.verify().output, "FAILED");
 }
 
 TEST_CASE("verify takes a listing in ONE's order of lines, and misses no piece") {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,15 @@ struct PartitionConfig {
   std::optional<Rates> cpu_rates{};     ///< In place of the partition trait's estimates.
   std::optional<Rates> device_rates{};  ///< Likewise.
   std::optional<Link> link{};           ///< In place of the policy's.
+
+  /// Those in its lists and its costs.
+  std::set<std::string> named_ops() const {
+    std::set<std::string> names;
+    for (const auto* list : {&device_ops, &cpu_ops})
+      if (*list) names.insert((*list)->begin(), (*list)->end());
+    for (const auto& entry : op_costs) names.insert(entry.first);
+    return names;
+  }
 };
 
 }  // namespace sinter

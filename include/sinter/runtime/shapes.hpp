@@ -4,30 +4,12 @@
 // stride and offset, and they are written straight into the machine's tables. No node updates another's
 // shape.
 
-#include <string_view>
-
 #include <sinter/runtime/blueprint.hpp>
 #include <sinter/runtime/tape.hpp>
 
 namespace sinter {
 
-/// A symbol's value, or the most that it may be.
-struct Limit {
-  std::string_view symbol;
-  Extent size = 0;
-};
-
-using Limits = std::vector<Limit>;
-
 namespace detail {
-
-[[noreturn]] SINTER_COLD inline void refuse_for_lack_of_memory(const Limits& limits) {
-  std::string maxima;
-  for (const Limit& limit : limits)
-    maxima.append(maxima.empty() ? "" : ", ")
-        .append(quote(limit.symbol) + " = " + std::to_string(limit.size));
-  throw Error("sinter: there is not enough memory for a session with the maxima " + maxima);
-}
 
 /// What an argument says of its shape.
 struct Offer {
@@ -77,12 +59,7 @@ class DynamicShapes {
   Tape& tape() { return tape_; }
   const Shape& shape(std::size_t port) const { return shapes_[port]; }
 
-  SINTER_COLD Limits limits() const {
-    Limits all;
-    for (const Tape::Symbol& symbol : tape_.symbols)
-      if (symbol.formula->b == 0) all.push_back({symbol.formula->name, symbol.most});
-    return all;
-  }
+  Limits limits() const { return tape_.limits(); }
 
   Extent most(Extent x, Formulas more = {}) { return is_dynamic(x) ? tape_.most(tape_.slot_of(x, more)) : x; }
 

@@ -6,12 +6,33 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <string_view>
 #include <vector>
 
 #include <sinter/graph/graph.hpp>
 #include <sinter/runtime/status.hpp>
 
+namespace sinter {
+
+/// A symbol's value, or the most that it may be.
+struct Limit {
+  std::string_view symbol;
+  Extent size = 0;
+};
+
+using Limits = std::vector<Limit>;
+
+}  // namespace sinter
+
 namespace sinter::detail {
+
+[[noreturn]] SINTER_COLD inline void refuse_for_lack_of_memory(const Limits& limits) {
+  std::string maxima;
+  for (const Limit& limit : limits)
+    maxima.append(maxima.empty() ? "" : ", ")
+        .append(quote(limit.symbol) + " = " + std::to_string(limit.size));
+  throw Error("sinter: there is not enough memory for a session with the maxima " + maxima);
+}
 
 class Tape {
  public:
@@ -47,6 +68,13 @@ class Tape {
 
   Formulas formulas() const { return formulas_; }
 
+  SINTER_COLD Limits limits() const {
+    Limits all;
+    for (const Symbol& symbol : symbols)
+      if (symbol.formula->b == 0) all.push_back({symbol.formula->name, symbol.most});
+    return all;
+  }
+
   Symbol* find(Extent symbol) {
     for (Symbol& each : symbols)
       if (each.formula->result == symbol) return &each;
@@ -64,8 +92,7 @@ class Tape {
     if (algebra.factor(x, factors) != 1)
       throw Error(
           "sinter: a dynamic extent has no single meaning: every sinter::dim must be an input's or a "
-          "state's, and "
-          "arithmetic on extents must go through shape_of");
+          "state's, and arithmetic on extents must go through shape_of");
     if (factors.size() == 1 && factors[0] == x) {
       const Formula& formula = algebra[algebra.find(x)];
       const Slot a = slot_of(formula.a, more);
@@ -90,8 +117,7 @@ class Tape {
   SINTER_COLD Extent most(Slot slot) {
     while (ranges_.size() <= slot) ranges_.push_back(range_of(ranges_.size()));
     constexpr double too_much = 0x1p46;
-    if (ranges_[slot].high > too_much)
-      throw Error("sinter: the maximum sizes need more memory than there can be");
+    if (ranges_[slot].high > too_much) refuse_for_lack_of_memory(limits());
     return larger(static_cast<Extent>(ranges_[slot].high), 0);
   }
 

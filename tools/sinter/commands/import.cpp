@@ -121,8 +121,8 @@ int import_model(const ImportOptions& options) {
   const onnx::Model source = onnx::read_model(model_file(options.model));
   const std::string name =
       options.name.empty() ? identifier(model_name(options.model), "model") : options.name;
-  require(is_identifier(name),
-          "--name " + printable(name) + " cannot name a C++ namespace; try " + identifier(name, "model"));
+  require(is_identifier(name), quote(name) + " cannot name a C++ namespace; try " +
+                                   identifier(name, "model") + " as --name, or as NAME in CMake");
   const Translation translation = translate(source, parse_pins(options.pins, source.graph));
   Generated model = generate(translation, options.dispatch);
   if (options.embed) {

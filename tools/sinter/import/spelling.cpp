@@ -27,18 +27,14 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_reserved(const std::string& word) {
   static const std::vector<std::string> words = split_text(
-      "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
-      "class "
-      "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue "
-      "contract_assert decltype default delete do double dynamic_cast else enum explicit export extern false "
-      "float "
-      "for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or "
-      "or_eq "
-      "private protected public register reinterpret_cast requires return short signed sizeof static "
-      "static_assert "
-      "static_cast struct switch template this thread_local throw true try typedef typeid typename typeof "
-      "union "
-      "unsigned using virtual void volatile wchar_t while xor xor_eq "
+      "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t "
+      "char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr "
+      "constinit continue contract_assert decltype default delete do double dynamic_cast else enum "
+      "explicit export extern false float for friend goto if inline int long mutable namespace new "
+      "noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast "
+      "requires return short signed sizeof static static_assert static_cast struct switch template this "
+      "thread_local throw true try typedef typeid typename typeof union unsigned using virtual void "
+      "volatile wchar_t while xor xor_eq "
       // Lower-case macros of common platforms, and the names that a header itself uses.
       "errno stdin stdout stderr linux unix i386 math_errhandling sched_priority near far small interface "
       "sn sinter std weights weight_bytes",

@@ -105,10 +105,8 @@ Extent stored_bits(DataType type) {
 std::string name_of(DataType type) {
   static const std::vector<std::string> names = split_text(
       "undefined float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 "
-      "complex64 "
-      "complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 "
-      "float8e8m0 "
-      "uint2 int2",
+      "complex64 complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 "
+      "float4e2m1 float8e8m0 uint2 int2",
       " ");
   const auto number = static_cast<std::uint32_t>(type);
   return number < names.size() ? names[number] : "number " + std::to_string(number);

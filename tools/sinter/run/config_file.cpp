@@ -1,7 +1,6 @@
 #include "run/config_file.hpp"
 
 #include <iostream>
-#include <set>
 
 #include <sinter/io/partition_config.hpp>
 #include <sinter/io/problems.hpp>
@@ -13,12 +12,8 @@ namespace {
 
 /// No error, since `split` also places ops that Sinter lacks.
 void warn_of_unknown_ops(const PartitionConfig& config) {
-  std::set<std::string> names;
-  for (const auto& list : {config.device_ops, config.cpu_ops})
-    if (list) names.insert(list->begin(), list->end());
-  for (const auto& entry : config.op_costs) names.insert(entry.first);
   std::string unknown;
-  for (const std::string& name : names)
+  for (const std::string& name : config.named_ops())
     if (!is_known_op(name)) unknown.append(unknown.empty() ? "" : ", ").append(detail::quote(name));
   if (!unknown.empty())
     std::cerr << "sinter: the config names ops that Sinter does not know, so check their spelling: "

@@ -113,7 +113,12 @@ Arrays seeded_inputs(const Generated& model, const std::vector<std::string>& siz
       if (is_new && !is_state) missing += " --size " + printable(entry->first) + "=N";
       extent = entry->second;
     }
-    const TensorType type{port.type.element, checked_shape(extents)};
+    TensorType type{port.type.element, {}};
+    try {
+      type.shape = checked_shape(extents);
+    } catch (const Error& error) {
+      throw Error("input " + quote(port.onnx_name) + " at this --size: " + error.what());
+    }
     // Any value suits a cache, but another state may be a count or a variance.
     const bool zeros = is_state && !model.states[arrays.size() - model.inputs.size()].changes_shape;
     const Array array = to_array(zeros ? Tensor(type) : random_tensor(type, arrays.size() + 1));

@@ -1,5 +1,7 @@
 #include "run/target.hpp"
 
+#include <sinter/backend/cuda/api.hpp>
+
 #include "host/text.hpp"
 #include "run/config_file.hpp"
 
@@ -17,6 +19,11 @@ List<T> list_of(const std::optional<T>& item) {
   return item ? List<T>{&*item, 1} : List<T>{};
 }
 
+/// So that a machine without one is told so before the compile.
+void require_cuda_driver() try { const cuda::Driver driver(""); } catch (const Error& error) {
+  throw ConfigError(error.what());
+}
+
 }  // namespace
 
 Target::Target(std::string device, const std::string& config_file)
@@ -26,6 +33,7 @@ Target::Target(std::string device, const std::string& config_file)
   if (has_config_ && is_cpu())
     throw ConfigError(
         "--config shares a model out between the CPU and a device; add --device opencl or cuda");
+  if (device_ == "cuda" && !config_.cpu_fallback) require_cuda_driver();
   for (const Pin& pin : config_.pins) pins_.push_back({pin.op.c_str(), pin.side});
   for (const auto& [name, cost] : config_.op_costs) op_costs_.push_back({name.c_str(), cost});
   const auto op_list = [&](int which,

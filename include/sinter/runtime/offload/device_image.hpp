@@ -141,9 +141,9 @@ class DeviceImage : public Deployment, public Image {
 
   const Place* places;
   bool is_open = false;
-  std::string description;               ///< The device's own.
-  std::string fallback;                  ///< Why the device is not used, if it failed.
-  std::vector<std::string> unknown_ops;  ///< Among the config's.
+  std::string description;            ///< The device's own.
+  std::string fallback;               ///< Why the device is not used, if it failed.
+  std::set<std::string> unknown_ops;  ///< Among those that the user has named.
   /// The same model on the CPU alone, for a session that finds the device's memory full.
   std::shared_ptr<const DeviceImage> spare;
 };

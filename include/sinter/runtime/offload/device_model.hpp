@@ -26,7 +26,8 @@ struct Ability {
 struct DeviceBlueprint {
   const Blueprint* cpu = nullptr;
   PlanView plan{};
-  std::span<const Ability> abilities;  ///< For each task.
+  std::span<const Ability> abilities;          ///< For each task.
+  std::span<const std::string_view> only_ops;  ///< If the device is an `Only`.
 };
 
 template <class Device, class K>
@@ -143,11 +144,18 @@ template <class Source, class Device>
 using DeviceOps =
     decltype(device_op_types<Source, Device>(IndicesBelow<device_op_ids<Source, Device>.count>{}));
 
+template <class Device>
+constexpr std::span<const std::string_view> only_ops_of() {
+  if constexpr (requires { Device::only_ops; }) return Device::only_ops;
+  return {};
+}
+
 template <class Source, class Host, class Device>
 inline constexpr DeviceBlueprint device_blueprint_of{
     &Compiled<Source, Host>::blueprint,
     {lean_nodes<Source>.data(), Plan<Source>::members, Plan<Source>::view.places, formulas_of<Source>},
-    abilities_of<Source, Device>};
+    abilities_of<Source, Device>,
+    only_ops_of<Device>()};
 
 }  // namespace detail
 

@@ -51,9 +51,11 @@ class Placer {
     }
   }
 
-  /// The config's device ops that neither Sinter nor the model has, as a misspelt one is.
-  SINTER_COLD std::vector<std::string> unknown_ops() const {
-    std::vector<std::string> names = config_.device_ops.value_or(std::vector<std::string>());
+  /// The names, in the config or an `Only`, of ops that neither Sinter nor the model has, as a misspelt one
+  /// is.
+  SINTER_COLD std::set<std::string> unknown_ops() const {
+    std::set<std::string> names = config_.named_ops();
+    for (const std::string_view name : compiled_.only_ops) names.emplace(name);
     std::erase_if(names, [&](const std::string& name) {
       return is_known_op(name) ||
              std::ranges::any_of(model_.nodes, [&](const Node& node) { return node.op->name == name; });
@@ -86,7 +88,11 @@ class Placer {
                    ? op + " is in neither of the config's lists of ops"
                    : op + " is not among the config's device ops";
       }
-      if (!compiled_.abilities[kernel].supported) return device_ + " does not support " + info.summary();
+      if (compiled_.abilities[kernel].supported) continue;
+      for (const std::string& op : info.ops)
+        if (!compiled_.only_ops.empty() && info.kind != KernelKind::copy && !lists_op(compiled_.only_ops, op))
+          return op + " is not among the ops that sinter::Only lists";
+      return device_ + " does not support " + info.summary();
     }
     return "";
   }

@@ -150,7 +150,7 @@ SINTER_COLD inline Remarks remarks_on(const DeviceImage& image) {
       format(", %td on the CPU (%s)", std::ssize(model.tasks) - offloaded, model.device);
   if (!image.fallback.empty()) remarks.heading += "\nfell back to the CPU: " + image.fallback;
   for (const std::string& op : image.unknown_ops)
-    remarks.heading += "\nthe config's device op " + quote(op) + " is unknown";
+    remarks.heading += "\nthe op " + quote(op) + " is unknown; check its spelling";
   if (image.uses_device)
     remarks.memory =
         format("; weights on the device %lld bytes", static_cast<long long>(image.device_weight_bytes));
