@@ -42,7 +42,7 @@ TEST_CASE("import and sinter_add_model give a file one name") {
                                 "include(\"${MODULE}\")\n"
                                 "sinter_model_name(\"${FILE}\" name)\n"
                                 "message(${name})\n"}});
-  const std::string module = "-DMODULE=" SINTER_TESTS_DIR "/../cmake/SinterAddModel.cmake";
+  const std::string module = "-DMODULE=" SINTER_TESTS_DIR "/../../cmake/SinterAddModel.cmake";
   for (const auto& [relative, name] :
        std::vector<std::pair<Path, std::string>>{{"Tag-Net.onnx", "tag_net"},
                                                  {"TagNet/model.onnx", "tag_net"},
