@@ -19,7 +19,6 @@ Type = type[np.float32] | type[np.int32] | type[np.int64] | type[np.bool_]
 SMALL = [1, 1, 2, 2, 3, 3, 4, 5, 6, 7]
 WIDE = [8, 9, 11, 12, 13, 15, 16, 17, 23, 24, 31, 32, 33, 47, 48, 63, 64, 65, 67, 97, 128, 129]
 LONG = [96, 127, 160, 191, 255, 257, 384, 513, 769, 1025, 2051]
-MOST_PRODUCTS = 10_000_000  # In one node, to spare the reference evaluator.
 NUMBERS: list[Type] = [np.int32, np.int64, *[np.float32] * 6]
 
 Recipes = dict[Callable[["Builder"], "Value | list[Value]"], float]  # With how often each is chosen.
@@ -79,6 +78,7 @@ class Builder:
         self.pool: list[Value] = []  # What later nodes may read.
         self.is_large = self.chance(0.12)
         self.most_elements = 50_000 if self.is_large else 6000
+        self.most_products = 10_000_000  # In one node, to spare the reference evaluator.
         self.bounds: dict[str, int] = {}  # Of the inputs whose values are sizes.
         self.has_specials = self.chance(0.15)
         self.has_empties = self.chance(0.1)
@@ -224,7 +224,7 @@ class Builder:
             require(all(result.array.size <= self.most_elements for result in runs[-1]))
         if op in ("Conv", "ConvTranspose", "Gemm", "MatMul"):
             a, b = (max(s.array.size for s in self.values[name].samples) for name in inputs[:2])
-            require(a * b * max(run[0].array.size for run in runs) <= MOST_PRODUCTS**2)
+            require(a * b * max(run[0].array.size for run in runs) <= self.most_products**2)
         require(all(len({run[i].array.ndim for run in runs}) == 1 for i in range(count)))
         self.steps.append(step)
         return [self.add("v", "result", [run[i] for run in runs]) for i in range(count)]

@@ -275,10 +275,12 @@ def deep_convs(g: Builder) -> list[Value]:
 
 def wide_convs(g: Builder) -> Value:
     """Layers whose images are large enough to run as a chain."""
-    g.most_elements = 1_500_000
+    g.most_elements, g.most_products = 1_500_000, 60_000_000
     channels = [32, 33, 37, 40]
-    made = [g.input([1, g.one_of(3, 8, *channels), g.between(131, 145), g.between(131, 145)])]
-    for _ in range(g.between(2, 4)):
+    made = [g.input([1, g.one_of(3, 8, *channels), g.between(135, 150), g.between(135, 150)])]
+    # A chain needs its channels last, as this layer writes them.
+    finish_layer(g, made, convolve(g, made[0], g.one_of(*channels), 1, {"kernel_shape": [1, 1]}))
+    for _ in range(g.between(1, 4)):
         x = made[-1]
         depth = static(x.dims[1])
         taps = g.one_of(3, 3, 5)
