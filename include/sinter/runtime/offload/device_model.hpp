@@ -26,8 +26,8 @@ struct Ability {
 struct DeviceBlueprint {
   const Blueprint* cpu = nullptr;
   PlanView plan{};
-  std::span<const Ability> abilities;          ///< For each task.
-  std::span<const std::string_view> only_ops;  ///< If the device is an `Only`.
+  std::span<const Ability> abilities;            ///< For each task.
+  std::span<const std::string_view> only_ops{};  ///< If the device is an `Only`.
 };
 
 template <class Device, class K>
