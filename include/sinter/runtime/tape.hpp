@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sinter/graph/graph.hpp>
+#include <sinter/io/weights.hpp>
 #include <sinter/runtime/status.hpp>
 
 namespace sinter {
