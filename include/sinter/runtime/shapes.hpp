@@ -7,9 +7,7 @@
 #include <sinter/runtime/blueprint.hpp>
 #include <sinter/runtime/tape.hpp>
 
-namespace sinter {
-
-namespace detail {
+namespace sinter::detail {
 
 /// What an argument says of its shape.
 struct Offer {
@@ -253,6 +251,4 @@ class DynamicShapes {
   int checked_ = 0;  // Stages whose conditions hold for the present values.
 };
 
-}  // namespace detail
-
-}  // namespace sinter
+}  // namespace sinter::detail
