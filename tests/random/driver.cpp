@@ -162,7 +162,7 @@ void judge(const Subject& subject, const sn::Weights& weights, const DataSets& d
   };
   Runner alone = start();
   Runner shared = start();
-  sn::detail::share_out<Eager>(shared, {});
+  sn::detail::share_out(shared, std::make_shared<Eager>());
   list_kernels(alone.machine);
   sn::ReferenceSession reference(subject.oracle->source, subject.oracle->source_formulas, weights);
 

@@ -111,6 +111,16 @@ TEST_CASE("small kernels stay on the calling thread, at each size and after rese
   CHECK(session.workspace_bytes() > program<Text>().session({{"length", 2000}}).workspace_bytes());
 }
 
+TEST_CASE("a session keeps a temporary pool, also through reserve and a move") {
+  auto first = program<Text>().session({{"length", 2}}, sn::ThreadPool(3));
+  auto session = std::move(first);
+  session.reserve({{"length", 2000}});
+  auto serial = program<Text>().session({{"length", 2000}});
+  CHECK(run_text(session, 2000) == run_text(serial, 2000));
+  CHECK(session.workspace_bytes() > serial.workspace_bytes());
+  CHECK(run_vision(program<Vision>().session(sn::ThreadPool(2))) == run_vision(program<Vision>().session()));
+}
+
 TEST_CASE("a run on a pool does not allocate, and reports an index that any worker refuses") {
   sn::ThreadPool pool(3);
   auto session = program<Text>().session({{"length", 2000}}, pool);

@@ -64,7 +64,7 @@ class Program {
   template <Executor E>
   Session<M, Isa> session(const Limits& limits, E&& executor) const {
     Session<M, Isa> made = session(limits);
-    made.template use<E>(std::forward<E>(executor));
+    made.use(std::forward<E>(executor));
     return made;
   }
 

@@ -127,16 +127,14 @@ class Session {
   template <class, class, class>
   friend class DeviceProgram;
 
-  /// E is an executor, or a reference to one.
-  template <class E>
-  void use(E executor) {
-    if constexpr (M::is_dynamic) {
-      struct Held {
-        E executor;
-      };
-      share_out_ = [held = Held{executor}](Runner& runner) { detail::share_out<E>(runner, held.executor); };
-    }
-    detail::share_out<E>(runner_, std::forward<E>(executor));
+  /// Refers to an executor that has a name, and keeps a temporary one.
+  template <class Given>
+  void use(Given&& executor) {
+    using E = std::remove_reference_t<Given>;
+    std::shared_ptr<E> held(std::shared_ptr<E>(), std::addressof(executor));
+    if constexpr (!std::is_reference_v<Given>) held = std::make_shared<E>(std::forward<Given>(executor));
+    if constexpr (M::is_dynamic) share_out_ = [held](Runner& runner) { detail::share_out(runner, held); };
+    detail::share_out(runner_, held);
   }
 
   static void require(const Status& status) {

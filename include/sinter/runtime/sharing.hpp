@@ -4,6 +4,7 @@
 // who runs it, so neither do the results.
 
 #include <atomic>
+#include <memory>
 
 #include <sinter/math/float_mode.hpp>
 #include <sinter/runtime/executor.hpp>
@@ -79,13 +80,12 @@ SINTER_COLD inline std::array<Extent, 2> measures_of(const Blueprint& model, Tas
           node.kind == OpKind::matmul ? operand(0)[node.as<ops::MatMul>().inner_axis(0)] : 1};
 }
 
-/// E is an executor, or a reference to one.
 template <class E>
 class Sharing final : public Delegate {
  public:
   template <class Shapes>
-  SINTER_COLD Sharing(E executor, int workers, Machine& machine, Shapes& shapes)
-      : executor_(std::forward<E>(executor)),
+  SINTER_COLD Sharing(std::shared_ptr<E> executor, int workers, Machine& machine, Shapes& shapes)
+      : executor_(std::move(executor)),
         queues_(static_cast<std::size_t>(workers)),
         costs_(machine.blueprint().tasks.size()),
         scratch_bytes_(machine.plan().scratch_bytes),
@@ -126,7 +126,7 @@ class Sharing final : public Delegate {
             : 1 + static_cast<std::int32_t>(static_cast<double>(call.tiles) * least_piece / microseconds);
     SharedCall shared{call,           queues_.data(), static_cast<int>(workers), fewest, scratch,
                       scratch_.at(0), scratch_bytes_};
-    executor_.run(shared.workers, Job{SharedCall::work, &shared});
+    executor_->run(shared.workers, Job{SharedCall::work, &shared});
     return shared.succeeded.load(std::memory_order_relaxed);
   }
 
@@ -146,15 +146,14 @@ class Sharing final : public Delegate {
   /// The least that repays a worker's start, and moving its operands between caches. An executor that names
   /// no cost is taken to wake sleeping threads.
   static constexpr double least_share = [] {
-    using Plain = std::remove_cvref_t<E>;
-    if constexpr (requires { Plain::handover_microseconds; }) {
-      return least_piece + (2 * Plain::handover_microseconds);
+    if constexpr (requires { E::handover_microseconds; }) {
+      return least_piece + (2 * E::handover_microseconds);
     } else {
       return 50;
     }
   }();
 
-  E executor_;
+  std::shared_ptr<E> executor_;
   std::vector<TileQueue> queues_;
   std::vector<Cost> costs_;  // For each kernel.
   Extent scratch_bytes_;
@@ -163,10 +162,9 @@ class Sharing final : public Delegate {
 
 /// Lets a runner's large kernels use an executor.
 template <class E, class Runner>
-SINTER_COLD void share_out(Runner& runner, E executor) {
-  if (const int workers = executor.workers(); workers > 1)
-    runner.machine.adopt(
-        std::make_unique<Sharing<E>>(std::forward<E>(executor), workers, runner.machine, runner.shapes));
+SINTER_COLD void share_out(Runner& runner, const std::shared_ptr<E>& executor) {
+  if (const int workers = executor->workers(); workers > 1)
+    runner.machine.adopt(std::make_unique<Sharing<E>>(executor, workers, runner.machine, runner.shapes));
 }
 
 }  // namespace sinter::detail

@@ -27,6 +27,9 @@ class ThreadPool {
     for (Helper& helper : helpers_) helper.start(patience);
   }
 
+  ThreadPool(ThreadPool&&) = default;
+  ThreadPool& operator=(ThreadPool&&) = default;
+
   int workers() const { return static_cast<int>(helpers_.size()) + 1; }
 
   void run(int count, Job job) noexcept {

@@ -83,7 +83,7 @@ class DeviceProgram {
   template <class Option>
   static void give(DeviceSession<M, Device, Isa>& made, Option&& option) {
     if constexpr (Executor<Option>) {
-      made.template use<Option>(std::forward<Option>(option));
+      made.use(std::forward<Option>(option));
     } else {
       made.machine().use_queue(std::make_shared<detail::QueueOf<Device>>(std::forward<Option>(option)));
     }
