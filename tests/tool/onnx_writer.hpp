@@ -83,10 +83,10 @@ inline std::string external(const std::string& name, const Dims& dims, const std
 }
 
 /// An extent of -1 is the named dimension "batch".
-inline std::string port(const std::string& name, const Dims& dims, DataType type = float32) {
+inline std::string port(const std::string& name, const Dims& dims, DataType type = float32,
+                        const std::string& symbol = "batch") {
   std::string shape;
-  for (const std::int64_t extent : dims)
-    shape += field(1, extent < 0 ? field(2, std::string("batch")) : field(1, extent));
+  for (const std::int64_t extent : dims) shape += field(1, extent < 0 ? field(2, symbol) : field(1, extent));
   return field(1, name) + field(2, field(1, field(1, type) + field(2, shape)));
 }
 

@@ -177,7 +177,7 @@ TEST_CASE("O7: a bad config is named, with a failing exit code and no files") {
   }
 }
 
-TEST_CASE("a misspelt op is named, and so is a limit that leaves the device nothing") {
+TEST_CASE("a misspelt op is named, and so is each reason that leaves the device nothing") {
   const Split split(small_convnet());
   CHECK_HAS(split.attempt(R"({"performance_data": [{"name": "Cnov", "CPU_time": 2, "NPU_time": 1}]})").output,
             "check their spelling: \"Cnov\"\n");
@@ -185,7 +185,35 @@ TEST_CASE("a misspelt op is named, and so is a limit that leaves the device noth
                 .attempt(R"({"performance_data": [{"name": "Conv", "CPU_time": 2, "NPU_time": 1}],
                               "hardware_limits": {"max_subgraphs": 0}})")
                 .output,
-            "leave nothing to the device");
+            R"(7 nodes: the limit on device pieces is reached; see "hardware_limits")");
+  CHECK_HAS(
+      split
+          .attempt(
+              R"({"NPU_supported_ops": ["Conv", "Gemm"], "hardware_limits": {"max_subgraph_size": 0.5}})")
+          .output,
+      R"(the CPU keeps every node
+  4 nodes: the device does not support it; see "NPU_supported_ops"
+  2 nodes: a tie stays on the CPU; see "performance_data" and "everything"
+  1 node: its weights exceed the limit for one piece; see "hardware_limits"
+)");
+}
+
+TEST_CASE("without a list of its own, the device supports every op, so none is unlisted") {
+  const Split split(small_convnet());
+  CHECK(split.layout(R"({"CPU_supported_ops": ["Gemm"], "everything": true})") ==
+        "NPU Conv Mul MaxPool Conv Mul Flatten Gemm");
+  CHECK(split.list("unlisted_ops").empty());
+}
+
+TEST_CASE("an output keeps the name of a dimension, and a flag that does not fit is shown what would") {
+  const Split split({{port("x", {-1, 3})},
+                     {},
+                     {node("Concat", {"x", "x"}, {"y"}, {integer("axis", 0)})},
+                     {port("y", {-1, 3}, float32, "rows")}});
+  REQUIRE(split.attempt("{}").status == 0);
+  CHECK(split.list("outputs")[0]["shape"] == json::array({"rows", 3}));
+  CHECK_HAS(split.attempt("{}", {"--size", "Batch=4"}).output, "no such dimension; it has 'batch'");
+  CHECK_HAS(split.attempt("{}", {"--shape", "x=2x4"}).output, "[2,4] does not fit the declared [batch,3]");
 }
 
 TEST_CASE("O8: a split is deterministic and replays, and a corrupted piece fails the check") {

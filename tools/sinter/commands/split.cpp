@@ -2,6 +2,8 @@
 #include <deque>
 #include <iostream>
 
+#include <sinter/partition/placement.hpp>
+
 #include "commands/commands.hpp"
 #include "host/text.hpp"
 #include "run/config_file.hpp"
@@ -20,13 +22,16 @@ Sizes parse_sizes(const std::vector<std::string>& flags, const ValueTypes& types
   std::set<std::string> symbols;
   for (const auto& [name, type] : types)
     for (const onnx::Dimension& dimension : type.shape.value_or(std::vector<onnx::Dimension>()))
-      symbols.insert(dimension.symbol);
+      if (!dimension.symbol.empty()) symbols.insert(dimension.symbol);
+  std::vector<std::string> names;
+  std::ranges::transform(symbols, std::back_inserter(names), quote);
+  const std::string choices = names.empty() ? "" : "; it has " + join(names);
   Sizes sizes;
   for (const std::string& flag : flags) {
     const auto [entry, is_new] = sizes.insert(parse_size(flag));
     require(is_new, "--size " + printable(flag) + ": the size is given twice");
     require(symbols.contains(entry->first),
-            "--size " + printable(flag) + ": the model has no such dimension");
+            "--size " + printable(flag) + ": the model has no such dimension" + choices);
   }
   return sizes;
 }
@@ -63,13 +68,31 @@ void replace_split(const Path& folder, const std::vector<FileContent>& files, co
   write_files(folder, files, {obsolete.begin(), obsolete.end()});
 }
 
+const char* keys_behind(PlacementReason reason) {
+  switch (reason) {
+    case PlacementReason::ineligible: return R"("NPU_supported_ops")";
+    case PlacementReason::pinned: return R"("pins")";
+    case PlacementReason::link_too_costly: return R"("link")";
+    case PlacementReason::weights_too_large:
+    case PlacementReason::too_many_pieces: return R"("hardware_limits")";
+    default: return R"("performance_data" and "everything")";
+  }
+}
+
+void report_idle_device(const Cutting& cutting) {
+  std::map<PlacementReason, std::size_t> counts;
+  for (const Piece& piece : cutting.pieces)
+    for (const PlacementReason reason : piece.reasons) ++counts[reason];
+  std::cerr << "sinter: the CPU keeps every node\n";
+  for (const auto& [reason, count] : counts)
+    std::cerr << "  " << counted(count, "node") << ": " << describe(reason) << "; see " << keys_behind(reason)
+              << "\n";
+}
+
 void report(const Flow& flow, const ValueTypes& types, const Cutting& cutting,
             const std::set<std::string>& unlisted) {
   for (const std::string& op : unlisted)
     std::cerr << "sinter: " << printable(op) << " is in neither list of supported ops; the CPU takes it\n";
-  bool offloads = false;
-  bool ties = false;
-  bool limited = false;
   for (const Piece& piece : cutting.pieces) {
     double bytes = 0;
     for (const std::size_t weight : piece.weights) bytes += flow.weights[weight].bytes;
@@ -80,16 +103,8 @@ void report(const Flow& flow, const ValueTypes& types, const Cutting& cutting,
       if (!types.at(name).shape && types.at(name).container.empty())
         std::cerr << "sinter: the rank of " << quote(name)
                   << " is not known, which onnx.checker will mind; declare it in the graph's value_info\n";
-    offloads = offloads || piece.side == Side::device;
-    ties = ties || std::ranges::count(piece.reasons, PlacementReason::tie) > 0;
-    for (const PlacementReason reason : piece.reasons)
-      limited = limited || reason == PlacementReason::too_many_pieces ||
-                reason == PlacementReason::weights_too_large;
   }
-  if (limited && !offloads) std::cerr << "sinter: \"hardware_limits\" leave nothing to the device\n";
-  if (ties && !limited && !offloads)
-    std::cerr << "sinter: nothing is faster on the device, and a tie stays on the CPU; "
-                 "see \"performance_data\" and \"everything\"\n";
+  if (std::ranges::count(cutting.pieces, Side::device, &Piece::side) == 0) report_idle_device(cutting);
 }
 
 }  // namespace

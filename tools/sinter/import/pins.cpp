@@ -59,15 +59,6 @@ bool is_named(const onnx::Dimension& dimension) {
   return !dimension.extent && !dimension.symbol.empty() && dimension.symbol != "?";
 }
 
-std::string text_of(const Dimensions& dimensions) {
-  std::vector<std::string> parts;
-  for (const onnx::Dimension& dimension : dimensions) {
-    const std::string open = dimension.symbol.empty() ? "?" : printable(dimension.symbol);
-    parts.push_back(dimension.extent ? std::to_string(*dimension.extent) : open);
-  }
-  return "[" + join(parts, ",") + "]";
-}
-
 /// One number for all elements, or one for each.
 Array parse_value(const std::string& text, const onnx::ValueInfo& input, const Pins& pins) {
   const std::optional<Element> element = onnx::element_for(input.data_type);
@@ -187,6 +178,15 @@ std::vector<onnx::Dimension> dimensions_of(const Shape& shape) {
   Dimensions dimensions;
   for (const Extent extent : shape) dimensions.push_back({extent, ""});
   return dimensions;
+}
+
+std::string text_of(const Dimensions& dimensions) {
+  std::vector<std::string> parts;
+  for (const onnx::Dimension& dimension : dimensions) {
+    const std::string open = dimension.symbol.empty() ? "?" : printable(dimension.symbol);
+    parts.push_back(dimension.extent ? std::to_string(*dimension.extent) : open);
+  }
+  return "[" + join(parts, ",") + "]";
 }
 
 bool fits(const Shape& shape, const std::vector<onnx::Dimension>& dimensions) {

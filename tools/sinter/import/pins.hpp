@@ -35,6 +35,9 @@ Pins parse_pins(const PinFlags& flags, const onnx::Graph& graph);
 
 std::vector<onnx::Dimension> dimensions_of(const Shape& shape);
 
+/// As in "[batch,2]".
+std::string text_of(const std::vector<onnx::Dimension>& dimensions);
+
 /// Whether a shape has the rank and the numbers of these dimensions.
 bool fits(const Shape& shape, const std::vector<onnx::Dimension>& dimensions);
 

@@ -160,8 +160,8 @@ PlacementProblem placement_problem(const Flow& flow, const ValueTypes& types, co
 }
 
 std::set<std::string> unlisted_ops(const Flow& flow, const PartitionConfig& config) {
-  if (!config.cpu_ops) return {};
-  std::vector<std::string> both = config.device_ops.value_or(std::vector<std::string>());
+  if (!config.cpu_ops || !config.device_ops) return {};
+  std::vector<std::string> both = *config.device_ops;
   both.insert(both.end(), config.cpu_ops->begin(), config.cpu_ops->end());
   OpList listed(flow, both);
   std::set<std::string> unlisted;

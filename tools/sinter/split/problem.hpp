@@ -16,7 +16,7 @@ namespace sinter::tool {
 PlacementProblem placement_problem(const Flow& flow, const ValueTypes& types, const PartitionConfig& config,
                                    const Sizes& sizes);
 
-/// The op types that are in neither of the config's lists, if it has one for the CPU.
+/// The op types that are in neither of the config's lists, if it has both.
 std::set<std::string> unlisted_ops(const Flow& flow, const PartitionConfig& config);
 
 }  // namespace sinter::tool

@@ -33,8 +33,9 @@ std::vector<onnx::ValueInfo> pinned_inputs(std::vector<onnx::ValueInfo> inputs, 
       if (!declared.symbol.empty()) named.emplace(declared.symbol, pin);
       return !declared.extent || declared.extent == pin.extent;
     };
-    require(!input.shape || std::ranges::equal(*input.shape, pinned, bind),
-            "--shape does not fit the declared shape of the input " + quote(input.name));
+    if (input.shape && !std::ranges::equal(*input.shape, pinned, bind))
+      throw Error("--shape: " + text_of(pinned) + " does not fit the declared " + text_of(*input.shape) +
+                  " of the input " + quote(input.name));
     input.shape = pinned;
   }
   for (onnx::ValueInfo& input : inputs)
@@ -73,10 +74,20 @@ class Inference {
       visit(original_->graph.nodes[static_cast<std::size_t>(&node - widened_.graph.nodes.data())], inputs,
             outputs, terms);
     });
+    for (const onnx::ValueInfo& output : original_->graph.outputs) keep_names(output);
     return std::move(types_);
   }
 
  private:
+  /// An output's dimension that no input names keeps the name that the model gives it.
+  void keep_names(const onnx::ValueInfo& output) {
+    std::optional<Dimensions>& shape = types_[output.name].shape;
+    if (!shape || !output.shape || shape->size() != output.shape->size()) return;
+    for (std::size_t axis = 0; axis < shape->size(); ++axis)
+      if (onnx::Dimension& own = (*shape)[axis]; !own.extent && own.symbol.empty())
+        own.symbol = (*output.shape)[axis].symbol;
+  }
+
   void visit(const onnx::Node& node, const Terms& input_terms, Terms& outputs, TermList& terms) {
     std::vector<onnx::ValueInfo> inputs;
     bool widened = false;
