@@ -9,6 +9,7 @@
 #pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
+#include <sinter/core/attributes.hpp>
 #include <sinter/nn/nn.hpp>
 #include <sinter/runtime/dispatch.hpp>
 #include <sinter/runtime/program.hpp>

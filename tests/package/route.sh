@@ -61,6 +61,8 @@ case $route in
   fetched)
     make_repository
     run_consumer "-DSINTER_URL=file://$work/repository" "-DSINTER_EXECUTABLE=$build/bin/sinter"
+    configure "-DSINTER_EXECUTABLE=$build/bin" >log 2>&1
+    grep -q "SINTER_EXECUTABLE should be" log || fail "a folder should not pass for the tool"
     configure -DSINTER_EXECUTABLE=
     grep -qF "$work/out/_deps/sinter-src/include" out/_deps/sinter-build/tools/sinter/configuration.hpp ||
       fail "sinter_add_model should add the tool when it has none"
@@ -72,6 +74,11 @@ case $route in
   include_path)
     "$CXX" -std=c++20 -I "$source/include" -I "$xsimd_DIR/../../../include" consumer/written.cpp -o written
     ./written
+    for header in sinter io/safetensors; do
+      ! "$CXX" -std=c++17 -I "$source/include" -fsyntax-only -x c++ - <<<"#include <sinter/$header.hpp>" 2>log ||
+        fail "C++17 should be refused"
+      { grep -qe -std=c++20 log && (($(wc -l <log) < 20)); } || fail "the error should be short and name the flag: $(cat log)"
+    done
     ;;
   moved_tool)
     install_and_move

@@ -65,6 +65,7 @@ TEST_CASE("O7: a bad config's error names the line and the key") {
       {"{\n\"pins\": {}\n\"link\": {}}", R"(line 3: not valid JSON after the key "pins": unexpected string)"},
       {"{\"everything\": true,\n}", "line 2: not valid JSON"},
       {"{}\n{}", "line 2: not valid JSON"},
+      {"{\r\n  // mine\r\n}", R"(line 2: not valid JSON: invalid literal, in "// mine")"},
       {std::string("{}\n\0x", 5), "line 2: not valid JSON: it holds a zero byte"},
       {"\xFF\xFE{", "UTF-16"},
       {"{\n\"NPU_suported_ops\": []}",

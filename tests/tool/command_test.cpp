@@ -34,6 +34,16 @@ TEST_CASE("import writes a header and weights, and retraining changes only the w
   CHECK(values == std::vector<float>{5, 6, 7, 8});
 }
 
+TEST_CASE("a header shows a call that works, and says how to get its weights embedded") {
+  const ScratchFolder scratch;
+  const Graph graph{{port("x", {-1, 5, -1}), port("row", {-1})}, {}, {node("Add", {"x", "row"}, {"y"})}};
+  const Path model = write_model(scratch.path() / "net", graph.model());
+  REQUIRE(run_tool({"import", model, "-o", scratch.path()}).status == 0);
+  const std::string header = read_file(scratch.path() / "net.hpp");
+  CHECK_HAS(header, "session.run(sinter::shaped(x, {batch, 5, batch}), row, y);");
+  CHECK_HAS(header, "weights() = delete;  // It needs --embed");
+}
+
 TEST_CASE("import and sinter_add_model give a file one name") {
   const ScratchFolder scratch;
   const Path script = scratch.path() / "name.cmake";

@@ -5,6 +5,11 @@
 
 #if defined(__GNUC__) || defined(__clang__)
 
+#if __cplusplus < 202002L
+#error "sinter: the library needs C++20; compile with -std=c++20"
+#include <a missing file, which stops the thousands of errors that would follow>
+#endif
+
 #define SINTER_PRAGMA(text) _Pragma(#text)
 
 /// Goes before a function's return type.

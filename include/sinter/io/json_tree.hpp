@@ -81,7 +81,7 @@ class JsonTreeReader final : public nlohmann::json::json_sax_t {
     cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find("] ") + 2);
     JsonNode{.line = line_at(position - 1)}.refuse(
         "not valid JSON" + (key_.key.empty() ? "" : " after the key " + quote(key_.key)) + ": " +
-        std::string(cause));
+        std::string(cause) + excerpt(position - 1));
   }
 
  private:
@@ -94,6 +94,15 @@ class JsonTreeReader final : public nlohmann::json::json_sax_t {
     for (; counted_ < std::min(position, text_.size()); ++counted_)
       if (text_[counted_] == '\n') ++line_;
     return line_;
+  }
+
+  /// The line around a position, unless it is empty or too long to help.
+  std::string excerpt(std::size_t position) const {
+    constexpr std::size_t longest = 120;
+    std::string_view line = text_.substr(text_.substr(0, position).rfind('\n') + 1);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    line = line.substr(0, line.find_first_of("\r\n"));
+    return line.empty() || line.size() > longest ? "" : ", in " + quote(line);
   }
 
   /// Of the token just read. The parser has taken at most one character beyond it.

@@ -22,12 +22,24 @@ std::vector<std::byte> weights_file(const Generated& model) {
   return to_safetensors(weights);
 }
 
+/// A buffer's size tells only one dynamic extent.
+std::string example_input(const Generated& model, const GeneratedPort& port) {
+  std::string buffer = identifier(port.name, "buffer");
+  if (std::ranges::count_if(port.type.shape, is_dynamic) < 2) return buffer;
+  std::vector<std::string> extents;
+  for (const Extent extent : port.type.shape)
+    extents.push_back(model.symbols.contains(extent) ? identifier(model.symbols.at(extent), "n")
+                                                     : spell(extent));
+  return "sinter::shaped(" + buffer + ", {" + join(extents) + "})";
+}
+
 /// The same for any file of one architecture, so that retraining leaves the header as it is.
 std::vector<std::string> opening_comment(const Generated& model, const ImportOptions& options,
                                          const std::string& name) {
   std::vector<std::string> arguments;
-  for (const auto* ports : {&model.inputs, &model.outputs})
-    for (const GeneratedPort& port : *ports) arguments.push_back(identifier(port.name, "buffer"));
+  arguments.reserve(model.inputs.size() + model.outputs.size());
+  for (const GeneratedPort& port : model.inputs) arguments.push_back(example_input(model, port));
+  for (const GeneratedPort& port : model.outputs) arguments.push_back(identifier(port.name, "buffer"));
   if (arguments.size() > 8) arguments = {"inputs...", "outputs..."};
   const std::string space = "models::" + name;
   const std::string weights =
@@ -130,6 +142,8 @@ int import_model(const ImportOptions& options) {
     model.definitions += "\n/// Defined in " + name +
                          "_weights.cpp.\nstd::span<const std::byte> weight_bytes();\n\n" +
                          "SINTER_INLINE sn::Weights weights() { return sn::safetensors(weight_bytes()); }\n";
+  } else {
+    model.definitions += "\nsn::Weights weights() = delete;  // It needs --embed, or EMBED in CMake.\n";
   }
 
   const std::string header =
