@@ -155,6 +155,23 @@ TEST_CASE("absurd numbers are refused") {
   CHECK_HAS(applying("Shape", float32, {integer("start", lowest)}), "it imports");
 }
 
+TEST_CASE("a window too long for 32 bits is refused") {
+  const auto applying = [](const char* op, std::int64_t taps, const Messages& attributes) {
+    return outcome(Graph{{port("x", {1, 1, 4096 * million}), port("w", {1, 1, taps})},
+                         {},
+                         {node(op, op[0] == 'C' ? Messages{"x", "w"} : Messages{"x"}, {"y"}, attributes)}}
+                       .model());
+  };
+  const Messages wide{list("dilations", {256 * million}), text("auto_pad", "SAME_UPPER"),
+                      list("kernel_shape", {17})};
+  for (const char* op : {"Conv", "MaxPool", "AveragePool"})
+    CHECK_HAS(applying(op, 17, wide), "more than 2^28");
+  CHECK_HAS(applying("ConvTranspose", 17, wide), "more than 2^20");
+  CHECK_HAS(applying("ConvTranspose", (2048 * million) + 1, {}), "more than 2^20");
+  CHECK_HAS(applying("ConvTranspose", 1, {list("strides", {2 * million})}), "more than 2^20");
+  CHECK_HAS(applying("ConvTranspose", 1, {list("output_shape", {1})}), "out of range");
+}
+
 TEST_CASE("a report of problems has an end") {
   Graph graph;
   Messages names;

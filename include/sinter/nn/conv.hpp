@@ -87,6 +87,7 @@ struct Convolution {
     sinter::detail::Sweeps sweeps;
     for (int axis = 2; axis < x.rank(); ++axis) {
       const Extent taps = filter.shape()[axis];
+      if (sinter::detail::is_too_long(window, axis - 2, taps)) return x.fail(sinter::detail::window_too_long);
       Sweep sweep = sinter::detail::sweep_of(window, axis - 2, x.shape()[axis], taps);
       if (sinter::detail::start_varies(window, axis - 2, x.shape()[axis], taps)) {
         x = padded_by_length(x, axis, sweep, taps);

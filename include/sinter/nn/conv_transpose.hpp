@@ -43,6 +43,9 @@ struct TransposedConvolution {
     if (window.groups < 1 || x[1] % window.groups != 0) return "groups must divide the channels";
     if (filter.size() == 0) return "the filter is empty";
     for (int axis = 0; axis < x.rank - 2; ++axis) {
+      // Planning its phases visits each place.
+      if (sinter::detail::is_too_long(window, axis, filter[2 + axis], Extent{1} << 20U))
+        return "a transposed window spans or strides more than 2^20 elements";
       if (window.output_pad[axis] < 0) return "the output padding is negative";
       if (!is_dynamic(x[2 + axis]) && (x[2 + axis] * window.stride[axis]) + phased(filter, axis).excess < 1)
         return "the padding leaves no output";

@@ -61,6 +61,14 @@ constexpr const char* window_refusal(const Options& options, const Shape& x) {
   return "";
 }
 
+template <class Options>
+constexpr bool is_too_long(const Options& options, int axis, Extent taps,
+                           Extent longest = ops::Sweep::longest) {
+  return larger(options.stride[axis], taps) > longest || (taps - 1) * options.dilation[axis] >= longest;
+}
+
+inline constexpr const char* window_too_long = "a window spans or strides more than 2^28 elements";
+
 /// The options for one axis. `same_total(sweep)` is the padding that `same` stands for.
 template <class Options, class Total>
 constexpr ops::Sweep sweep_of(const Options& options, int axis, Total same_total) {

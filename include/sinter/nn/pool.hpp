@@ -56,6 +56,10 @@ struct PoolPlan {
 
   constexpr void add_axis(const Pooling& options, int axis, Extent extent) {
     const Extent size = options.size[axis];
+    if (is_too_long(options, axis, size)) {
+      refusal = window_too_long;
+      return;
+    }
     ops::Sweep sweep = sweep_of(options, axis, extent, size);
     const Extent padded_end = sweep.after;
     if (size < 1 || !sweep.valid()) refusal = "bad size, stride, dilation or pad";

@@ -8,6 +8,8 @@ namespace sinter::ops {
 
 /// How a window moves along one axis.
 struct Sweep {
+  static constexpr Extent longest = Extent{1} << 28U;  ///< Sums of a few such numbers fit in 32 bits.
+
   std::int32_t stride = 1;
   std::int32_t dilation = 1;
   std::int32_t before = 0;  ///< Padding at the start of the axis.

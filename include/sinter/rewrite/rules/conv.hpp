@@ -88,6 +88,7 @@ struct PadIntoConv {
     const Value zeros = joined.operand(leading ? 0 : 1);
     const Value rest = joined.operand(leading ? 1 : 0);
     return detail::is_zeros(zeros) && rest.size() > 0 && !is_dynamic(zeros.shape()[axis]) &&
+           zeros.shape()[axis] <= ops::Sweep::longest &&
            rest.shape().with(axis, 0) == joined.shape().with(axis, 0);
   }
 

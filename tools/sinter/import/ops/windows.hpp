@@ -7,7 +7,7 @@
 namespace sinter::tool::translators {
 
 inline std::int32_t narrow(Extent value) {
-  constexpr Extent largest = Extent{1} << 28U;
+  constexpr Extent largest = ops::Sweep::longest;
   require(value >= -largest && value <= largest, "the option " + spell(value) + " is out of range");
   return static_cast<std::int32_t>(value);
 }
@@ -86,9 +86,10 @@ inline void pad_to_output_shape(const Call& node, TransposedWindow& window) {
   const bool upper = node.text("auto_pad", "NOTSET") == "SAME_UPPER";
   window.pad = window.pad_end = {};
   for (int axis = 0; axis < axes; ++axis) {
-    const Extent full = (window.stride[axis] * (fixed(node[0].extent(2 + axis)) - 1)) +
-                        window.output_pad[axis] +
-                        ((fixed(node[1].extent(2 + axis)) - 1) * window.dilation[axis]) + 1;
+    const Extent inputs = narrow(fixed(node[0].extent(2 + axis)));
+    const Extent taps = narrow(fixed(node[1].extent(2 + axis)));
+    const Extent full = (window.stride[axis] * (inputs - 1)) + window.output_pad[axis] +
+                        ((taps - 1) * window.dilation[axis]) + 1;
     const std::int32_t total = narrow(full - narrow(wanted.end()[axis - axes]));
     const std::int32_t before = upper ? total / 2 : total - (total / 2);
     window.pad.values[axis] = total < 0 ? 0 : before;  // A longer output grows at its end.
