@@ -82,7 +82,7 @@ inline std::string external(const std::string& name, const Dims& dims, const std
          field(14, 1);
 }
 
-/// An extent of -1 is the named dimension "batch".
+/// An extent of -1 is the dimension named `symbol`.
 inline std::string port(const std::string& name, const Dims& dims, DataType type = float32,
                         const std::string& symbol = "batch") {
   std::string shape;

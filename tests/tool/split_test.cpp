@@ -216,6 +216,18 @@ TEST_CASE("an output keeps the name of a dimension, and a flag that does not fit
   CHECK_HAS(split.attempt("{}", {"--shape", "x=2x4"}).output, "[2,4] does not fit the declared [batch,3]");
 }
 
+TEST_CASE("--shape fixes a named dimension in the other inputs, but \"?\" is no name") {
+  const auto other_input = [](const std::string& symbol) {
+    const Split split({{port("x", {-1}, float32, symbol), port("z", {-1}, float32, symbol)},
+                       {},
+                       {node("Concat", {"x", "z"}, {"y"}, {integer("axis", 0)})}});
+    REQUIRE(split.attempt("{}", {"--shape", "x=4"}).status == 0);
+    return split.list("inputs")[1]["shape"][0].dump();
+  };
+  CHECK(other_input("n") == "4");
+  CHECK(other_input("?") == R"("?")");
+}
+
 TEST_CASE("O8: a split is deterministic and replays, and a corrupted piece fails the check") {
   const Split split(small_convnet());
   const Split again(small_convnet());

@@ -128,13 +128,6 @@ std::optional<Dimensions> pinned_shape(const onnx::ValueInfo& input, const Pins&
   return {};
 }
 
-bool bind_names(const Dimensions& declared, const Dimensions& pinned, Symbols& symbols) {
-  return std::ranges::equal(declared, pinned, [&](const onnx::Dimension& open, const onnx::Dimension& pin) {
-    if (is_named(open)) symbols.emplace(open.symbol, pin);
-    return !open.extent || open.extent == pin.extent;
-  });
-}
-
 /// Axes with one name share a symbol, and an unnamed one has its own.
 Shape with_symbols(const std::string& input, const Dimensions& dimensions,
                    std::map<std::string, Extent>& named, TermList& terms) {
@@ -187,6 +180,13 @@ std::string text_of(const Dimensions& dimensions) {
     parts.push_back(dimension.extent ? std::to_string(*dimension.extent) : open);
   }
   return "[" + join(parts, ",") + "]";
+}
+
+bool bind_names(const Dimensions& declared, const Dimensions& pinned, Symbols& symbols) {
+  return std::ranges::equal(declared, pinned, [&](const onnx::Dimension& open, const onnx::Dimension& pin) {
+    if (is_named(open)) symbols.emplace(open.symbol, pin);
+    return !open.extent || open.extent == pin.extent;
+  });
 }
 
 bool fits(const Shape& shape, const std::vector<onnx::Dimension>& dimensions) {

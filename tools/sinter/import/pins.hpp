@@ -38,6 +38,10 @@ std::vector<onnx::Dimension> dimensions_of(const Shape& shape);
 /// As in "[batch,2]".
 std::string text_of(const std::vector<onnx::Dimension>& dimensions);
 
+/// Whether a pinned shape fits a declared one. It adds what the declared names stand for to `symbols`.
+bool bind_names(const std::vector<onnx::Dimension>& declared, const std::vector<onnx::Dimension>& pinned,
+                std::map<std::string, onnx::Dimension>& symbols);
+
 /// Whether a shape has the rank and the numbers of these dimensions.
 bool fits(const Shape& shape, const std::vector<onnx::Dimension>& dimensions);
 

@@ -29,11 +29,7 @@ std::vector<onnx::ValueInfo> pinned_inputs(std::vector<onnx::ValueInfo> inputs, 
   for (onnx::ValueInfo& input : inputs) {
     if (!pins.shapes.contains(input.name)) continue;
     const Dimensions& pinned = pins.shapes.at(input.name);
-    const auto bind = [&](const onnx::Dimension& declared, const onnx::Dimension& pin) {
-      if (!declared.symbol.empty()) named.emplace(declared.symbol, pin);
-      return !declared.extent || declared.extent == pin.extent;
-    };
-    if (input.shape && !std::ranges::equal(*input.shape, pinned, bind))
+    if (input.shape && !bind_names(*input.shape, pinned, named))
       throw Error("--shape: " + text_of(pinned) + " does not fit the declared " + text_of(*input.shape) +
                   " of the input " + quote(input.name));
     input.shape = pinned;
