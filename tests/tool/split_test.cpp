@@ -260,7 +260,10 @@ TEST_CASE("O8: a split is deterministic and replays, and a corrupted piece fails
 
 TEST_CASE("verify compiles what the importer cannot fold" * doctest::test_suite("compiled_split")) {
   const Split split({{port("x", {2, 3})}, {}, {node("Neg", {"x"}, {"n"}), node("Softsign", {"n"}, {"y"})}});
-  const Ran ran = split.attempt(R"({"NPU_supported_ops": ["Softsign"], "everything": true})", {"--verify"});
+  REQUIRE(split.attempt(R"({"NPU_supported_ops": ["Softsign"], "everything": true})").status == 0);
+  // An earlier run's cache would spare it the compile.
+  const Ran ran = run({"env", "SINTER_CACHE_DIR=" + (split.root() / "cache").string(), SINTER_TOOL, "verify",
+                       split.root(), split.out()});
   CHECK_HAS(ran.output, "compiling 1 model");
   CHECK_HAS(ran.output, "the whole model agrees with 2 pieces");
 
